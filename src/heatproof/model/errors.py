@@ -1,0 +1,13 @@
+"""Errors that are told to the user as a short message, without a traceback."""
+
+
+class HeatproofError(Exception):
+    """The operation failed or was refused. The message names the cause."""
+
+    exit_status = 1
+
+
+class BadInput(HeatproofError):
+    """What the user typed or wrote is wrong, and nothing was done."""
+
+    exit_status = 2
