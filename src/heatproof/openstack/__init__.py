@@ -1,0 +1,1 @@
+"""The client: logins, discovery, paging, and what a reply means."""
