@@ -3,10 +3,12 @@
 import asyncio
 import getpass
 import math
+import os
 import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -54,8 +56,8 @@ def _load_region(cloud: str | None, options: dict[str, Any]) -> CloudRegion:
     options.pop("cloud", None)
     options.pop("cloud_name", None)
     config = loader.OpenStackConfig(
-        config_files=[config_file, *loader.CONFIG_FILES] if config_file else None,
-        secure_files=[secure_file, *loader.SECURE_FILES] if secure_file else None,
+        config_files=_first_file(config_file, *loader.CONFIG_FILES) if cloud else [],
+        secure_files=_first_file(secure_file, *loader.SECURE_FILES) if cloud else [],
         load_yaml_config=cloud is not None,
         load_envvars=False,
         pw_func=_ask_for_secret,
@@ -74,6 +76,17 @@ def _load_region(cloud: str | None, options: dict[str, Any]) -> CloudRegion:
         if (name := spelling.name.replace("-", "_")) in options
     }
     return config.get_one(cloud, **options, auth={**_default_domains(auth_type, given), **auth})
+
+
+def _first_file(*candidates: str | None) -> list[str]:
+    """The library passes over a file that it cannot parse, and might then use another cloud's."""
+    for name in candidates:
+        if name and os.access(name, os.R_OK):
+            if not name.endswith(".json"):
+                with Path(name).open() as file:
+                    yaml.safe_load(file)
+            return [name]
+    return []
 
 
 def _auth_type(given: Mapping[str, Any]) -> str:
