@@ -1,0 +1,56 @@
+# Every target builds what it needs in .venv. See docs/testing.md.
+PYTHON ?= python3
+SEEDS ?= 20000
+ARGS ?=
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
+ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
+
+.PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
+.PHONY: constraints
+
+demo: .venv/installed
+	$(BIN)/python examples/demo.py
+
+test: .venv/installed-dev
+	$(PYTEST) $(ARGS)
+
+test-exhaustive: .venv/installed-dev
+	$(PYTEST) --exhaustive -m exhaustive $(ARGS)
+
+test-reference: .venv/installed-dev
+	$(ON_REFERENCE) --exhaustive -m cloud $(ARGS)
+
+test-reference-quick: .venv/installed-dev
+	$(ON_REFERENCE) -m "cloud and quick" $(ARGS)
+
+test-install: .venv/installed-dev
+	tests/check-install
+
+simulate: .venv/installed-dev
+	$(BIN)/python -m tests.simulation --seeds $(SEEDS) $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins whatever .venv holds now.
+constraints:
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"heatproof needs Python 3.11 or newer; choose one with: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[dev]'
+	@touch .venv/installed $@
