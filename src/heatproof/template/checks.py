@@ -1,0 +1,241 @@
+"""Judges what is known of each resource, and follows nested templates and groups' members."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from heatproof.model.values import UNKNOWN, Json
+from heatproof.template import limits
+from heatproof.template.compiler import Spent
+from heatproof.template.definitions import Resource, Template
+from heatproof.template.environment import Given
+from heatproof.template.expressions import no_attribute_is_secret
+from heatproof.template.levels import UNKNOWN_FACADE, Level, spend_resources
+from heatproof.template.limits import OverLimit, measure
+from heatproof.template.nodes import Node
+from heatproof.template.parameters import Caller
+from heatproof.template.problems import MASK, Problems, Span, did_you_mean
+from heatproof.template.properties import Fault, Path, check_fields, examine
+from heatproof.template.registry import Target
+from heatproof.template.schema import Integer, Map, Number, TypeSchema
+from heatproof.template.sections import hide_secrets
+
+_BATCH = {"max_batch_size": Integer(minimum=1), "pause_time": Number(minimum=0)}
+_GROUP_UPDATE_POLICY = {
+    "rolling_update": Map({**_BATCH, "min_in_service": Integer(minimum=0)}),
+    "batch_create": Map(_BATCH),
+}
+# For each kind of group: the property that defines a member, and the one that counts them.
+_GROUPS = {
+    "OS::Heat::ResourceGroup": ("resource_def", "count"),
+    "OS::Heat::AutoScalingGroup": ("resource", "min_size"),
+}
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """A resource, or a member that stands for its whole group.
+
+    `path` leads from `node` to the properties. A `tentative` subject may never be built.
+    """
+
+    name: str
+    target: Target
+    values: Json
+    span: Span
+    node: Node | None
+    path: Path
+    secret: Collection[str]
+    tentative: bool
+
+    def written(self, *path: str | int) -> Node | None:
+        node, found = self.node.find((*self.path, *path)) if self.node else (None, False)
+        return node if found else None
+
+    def place(self, *path: str | int, of_name: bool = False) -> Span:
+        if self.node is None or not (path or self.path):
+            return self.span
+        node, found = self.node.find((*self.path, *path))
+        if node is self.node:
+            return self.span
+        return node.label if of_name or not found or isinstance(node.value, dict | list) else node
+
+
+class Checker:
+    """With `spent`, it descends into nested templates and counts their resources there."""
+
+    def __init__(self, problems: Problems, spent: Spent | None) -> None:
+        self.problems = problems
+        self.spent = spent
+
+    def check(self, level: Level, template: Template, tentative: bool = False) -> None:
+        outputs = {}
+        for name, resource in template.resources.items():
+            self._update_policy(resource)
+            if resource.external_id is not None:
+                continue
+            subject = _Subject(
+                name,
+                Target(resource.type, resource.is_template),
+                resource.properties.known,
+                resource.span,
+                resource.written_properties,
+                (),
+                resource.secret_properties(no_attribute_is_secret),
+                tentative or resource.undecided,
+            )
+            outputs[name] = self._subject(level, subject)
+        for use in level.uses:
+            if use.attribute and (used := template.resources.get(use.resource)):
+                known = outputs.get(use.resource) if used.is_template else _attributes(used)
+                if known is not None and not _has_attribute(used, known, use.attribute):
+                    self.problems.add(
+                        use.attribute_span,
+                        f"{used.type} has no {'output' if used.is_template else 'attribute'} "
+                        f"{use.attribute!r}",
+                        hint=did_you_mean(use.attribute, known),
+                        warning=use.tentative,
+                    )
+                elif successor := getattr((known or {}).get(use.attribute), "deprecated", None):
+                    hint = successor if isinstance(successor, str) else None
+                    message = f"the attribute {use.attribute!r} is deprecated"
+                    self.problems.warn(use.attribute_span, message, hint=hint)
+
+    def _update_policy(self, resource: Resource) -> None:
+        policy = resource.update_policy.known
+        if not policy or not isinstance(policy, dict):
+            return
+        if resource.type == "OS::Heat::ResourceGroup":
+            faults: list[Fault] = []
+            check_fields(_GROUP_UPDATE_POLICY, policy, resource.type, ("update_policy",), faults)
+            for fault in faults:
+                self.problems.add(resource.span, fault.message, hint=fault.hint)
+        elif resource.schema and not resource.type.endswith(("Group", "Deployments", "::None")):
+            self.problems.warn(resource.span, f"update_policy has no effect on {resource.type}")
+
+    def _subject(self, level: Level, subject: _Subject) -> Mapping[str, object] | None:
+        """Gives the outputs of a nested template, if they can be told."""
+        try:
+            measure(subject.values)
+        except OverLimit as limit:
+            raise self.problems.over_limit(subject.span, limit) from None
+        kind = subject.target.name
+        if subject.target.is_template:
+            return self._nested(level, subject, kind, ()) if kind in level.files else None
+        if schema := level.catalogue.get(kind):
+            self._properties(schema, subject)
+        values = subject.values
+        if self.spent is None or not isinstance(values, dict):
+            return None
+        if kind in _GROUPS:
+            self._group(level, subject, *_GROUPS[kind], self.spent)
+        elif kind == "OS::Heat::ResourceChain" and isinstance(values.get("resources"), list):
+            shared = values.get("resource_properties") or {}
+            for index, written in enumerate(values["resources"]):
+                spend_resources(self.spent, 1, subject.span, self.problems)
+                paths = ("resources", index), ("resource_properties",)
+                self._member(level, subject, written, shared, *paths)
+        elif kind == "OS::Heat::Stack" and isinstance(values.get("template"), str):
+            self._nested(level, subject, values["template"], ("parameters",))
+        elif kind == "AWS::CloudFormation::Stack":
+            url = values.get("TemplateURL")
+            if isinstance(url, str) and url in level.files:
+                self._nested(level, subject, url, ("Parameters",))
+        return None
+
+    def _properties(self, schema: TypeSchema, subject: _Subject) -> None:
+        properties, faults = examine(schema, subject.values)
+        for fault in faults:
+            message = fault.message
+            for name, value in properties.items():
+                field = (schema.properties or {}).get(name)
+                secret = name in subject.secret or (field and field.secret)
+                # Only a type's own messages can hold values, and they quote them.
+                if secret and isinstance(value, str) and value:
+                    message = (
+                        message.replace(repr(value), MASK) if value not in properties else message
+                    )
+            self.problems.add(
+                subject.place(*fault.path, of_name=fault.in_name),
+                message,
+                hint=fault.hint,
+                warning=fault.is_warning or (subject.tentative and not fault.in_name),
+            )
+
+    def _group(self, level: Level, group: _Subject, key: str, size: str, spent: Spent) -> None:
+        try:
+            count = max(0, int(group.values.get(size, 1)))
+        except (ValueError, TypeError, OverflowError):
+            count = 1
+        if count > limits.current().group_size:
+            limit = OverLimit("group_size", "the group is too large")
+            raise self.problems.over_limit(group.place(size), limit)
+        definition = group.values.get(key)
+        if not isinstance(definition, dict):
+            return
+        values = definition.get("properties") or {}
+        index_var = group.values.get("index_var", "%index%")
+        values = (
+            _indexed(values, index_var) if isinstance(index_var, str) and index_var else UNKNOWN
+        )
+        before = spent.resources
+        group = replace(group, tentative=group.tentative or count == 0)
+        self._member(
+            level, group, definition.get("type"), values, (key, "type"), (key, "properties")
+        )
+        each, spent.resources = spent.resources - before + 1, before
+        spend_resources(spent, max(count, 1) * each, group.place(size), self.problems)
+
+    def _member(
+        self, level: Level, group: _Subject, written: Json, values: Json, type_at: Path, at: Path
+    ) -> None:
+        if not isinstance(written, str):
+            return
+        members = level.members_of(group.name)
+        target = members.target(written, "", group.place(*type_at), self.problems)
+        schema = level.catalogue.get(target.name)
+        if schema and schema.properties and (node := group.written(*at)):
+            hide_secrets(node, schema.properties, self.problems)
+        secret = values if at[0] in group.secret and isinstance(values, dict) else ()
+        member = replace(
+            group, name="0", target=target, values=values, path=(*group.path, *at), secret=secret
+        )
+        self._subject(members, member)
+
+    def _nested(
+        self, level: Level, subject: _Subject, source: str, at: Path
+    ) -> Mapping[str, object] | None:
+        values = (subject.values.get(at[0]) or {}) if at else subject.values
+        if self.spent is None or not isinstance(values, dict):
+            return None
+        given = {
+            name: Given(value, subject.written(*at, name), fallback=subject.place(*at, name))
+            for name, value in values.items()
+        }
+        secret = values if at and at[0] in subject.secret else subject.secret
+        caller = Caller(subject.span, frozenset(secret), is_template_resource=not at)
+        found = level.below(
+            source, given, subject.name, None, caller, UNKNOWN_FACADE, self.problems, self.spent
+        )
+        if found is None:
+            return None
+        self.check(*found, subject.tentative)
+        return found[1].outputs
+
+
+def _attributes(resource: Resource) -> Mapping[str, object] | None:
+    return resource.schema.attributes if resource.schema else None
+
+
+def _has_attribute(resource: Resource, known: Mapping[str, object], name: str) -> bool:
+    if name in known or name == "show":
+        return True
+    return resource.is_template and (name.startswith("resource.") or name == "OS::stack_id")
+
+
+def _indexed(value: Json, index_var: str) -> Json:
+    """The properties of a group's first member."""
+    if isinstance(value, dict):
+        return {key: _indexed(item, index_var) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_indexed(item, index_var) for item in value]
+    return value.replace(index_var, "0") if isinstance(value, str) else value
