@@ -13,6 +13,7 @@ class Read(Struct, frozen=True, cache_hash=True):
     `service` is one of compute, network, volume, image and identity. `path` follows the service's
     versioned root ("/ports", "/servers/ID") and is already percent-encoded. `listing` names the
     list in the reply's body; every page of it is fetched. `microversion` is the one to ask for.
+    `ask` is a JSON body, for the rare question that a service takes only as a POST.
     """
 
     service: str
@@ -20,6 +21,7 @@ class Read(Struct, frozen=True, cache_hash=True):
     query: tuple[tuple[str, str], ...] = ()
     listing: str | None = None
     microversion: str | None = None
+    ask: str | None = None
 
 
 class Request(Struct, frozen=True):

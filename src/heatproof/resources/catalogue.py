@@ -1,0 +1,25 @@
+"""Every resource type, by name."""
+
+from collections.abc import Mapping
+
+from heatproof.resources.base import ResourceType
+from heatproof.resources.cinder.attachment import VolumeAttachment
+from heatproof.resources.cinder.volume import Volume
+from heatproof.resources.heat.test_resource import TestResource
+from heatproof.resources.heat.values import Nothing, RandomString, Value
+from heatproof.resources.neutron.floating_ip import FloatingIP, FloatingIPAssociation
+from heatproof.resources.neutron.network import Net, Subnet
+from heatproof.resources.neutron.port import Port
+from heatproof.resources.neutron.router import Router, RouterInterface
+from heatproof.resources.neutron.security_group import SecurityGroup, SecurityGroupRule
+from heatproof.resources.nova.keypair import KeyPair
+from heatproof.resources.nova.server import Server
+from heatproof.resources.nova.server_group import ServerGroup
+
+_TYPES: tuple[type[ResourceType], ...] = (
+    FloatingIP, FloatingIPAssociation, KeyPair, Net, Nothing, Port, RandomString, Router,
+    RouterInterface, SecurityGroup, SecurityGroupRule, Server, ServerGroup, Subnet, TestResource,
+    Value, Volume, VolumeAttachment,
+)  # fmt: skip
+
+CATALOGUE: Mapping[str, ResourceType] = {kind.name: kind() for kind in _TYPES}

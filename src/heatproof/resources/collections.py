@@ -1,0 +1,115 @@
+"""The kinds of cloud object, where each lives, and how it is read."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from heatproof.model.requests import Read, Request
+from heatproof.model.values import Json
+
+
+@dataclass(frozen=True)
+class Collection:
+    """`member` and `listing` are the keys that wrap one object and a list of them.
+
+    A `pinned` kind matters only when an object is made from it, so a name keeps the meaning it
+    had then: a new image under an old name rebuilds nothing.
+    """
+
+    noun: str
+    service: str
+    path: str
+    member: str | None
+    listing: str
+    list_suffix: str = ""
+    microversion: str | None = None
+    filters_by_name: bool = True
+    pinned: bool = False
+
+    def url(self, id: str, tail: str = "") -> str:
+        # Dots are encoded too, so that no name can act as a path segment such as "..".
+        encoded = quote(id, safe="")
+        return f"{self.path}/{encoded.replace('.', '%2E') if not id.strip('.') else encoded}{tail}"
+
+    def item(self, id: str) -> Read:
+        return Read(self.service, self.url(id), microversion=self.microversion)
+
+    def search(self, **filters: str) -> Read:
+        query = tuple(filters.items())
+        path = self.path + self.list_suffix
+        return Read(self.service, path, query, self.listing, self.microversion)
+
+    def post(self, fields: Json, microversion: str | None = None, **beside: Json) -> Request:
+        body = {self.member: fields, **beside}
+        return Request(self.service, "POST", self.path, body, microversion)
+
+    def put(self, id: str, fields: Json) -> Request:
+        return Request(self.service, "PUT", self.url(id), {self.member: fields})
+
+    def delete(self, id: str) -> Request:
+        return Request(self.service, "DELETE", self.url(id))
+
+    def action(self, id: str, name: str, fields: Json, microversion: str | None = None) -> Request:
+        return Request(self.service, "POST", self.url(id, "/action"), {name: fields}, microversion)
+
+
+def _neutron(noun: str, path: str, member: str, listing: str | None = None) -> Collection:
+    return Collection(noun, "network", path, member, listing or f"{member}s")
+
+
+NETWORKS = _neutron("network", "/networks", "network")
+SUBNETS = _neutron("subnet", "/subnets", "subnet")
+PORTS = _neutron("port", "/ports", "port")
+ROUTERS = _neutron("router", "/routers", "router")
+SECURITY_GROUPS = _neutron("security group", "/security-groups", "security_group")
+RULES = _neutron("rule", "/security-group-rules", "security_group_rule")
+FLOATING_IPS = Collection(
+    "floating IP", "network", "/floatingips", "floatingip", "floatingips", filters_by_name=False
+)
+SUBNET_POOLS = _neutron("subnet pool", "/subnetpools", "subnetpool")
+QOS_POLICIES = _neutron("QoS policy", "/qos/policies", "policy", "policies")
+SEGMENTS = _neutron("segment", "/segments", "segment")
+
+# 2.46 is the last microversion in which a server names its flavor by id.
+SERVERS = Collection("server", "compute", "/servers", "server", "servers", "/detail", "2.46")
+FLAVORS = Collection(
+    "flavor", "compute", "/flavors", "flavor", "flavors", filters_by_name=False, pinned=True
+)
+KEYPAIRS = Collection("keypair", "compute", "/os-keypairs", "keypair", "keypairs", pinned=True)
+SERVER_GROUPS = Collection(
+    "server group", "compute", "/os-server-groups", "server_group", "server_groups", "", "2.15"
+)
+
+IMAGES = Collection("image", "image", "/images", None, "images", pinned=True)
+VOLUMES = Collection("volume", "volume", "/volumes", "volume", "volumes", "/detail")
+SOURCE_VOLUMES = Collection(
+    "source volume", "volume", "/volumes", "volume", "volumes", "/detail", pinned=True
+)
+SNAPSHOTS = Collection("snapshot", "volume", "/snapshots", "snapshot", "snapshots", pinned=True)
+BACKUPS = Collection("backup", "volume", "/backups", "backup", "backups", "/detail", pinned=True)
+VOLUME_TYPES = Collection(
+    "volume type", "volume", "/types", "volume_type", "volume_types", filters_by_name=False
+)
+USERS = Collection("user", "identity", "/users", "user", "users", pinned=True)
+
+BY_NOUN = {each.noun: each for each in globals().copy().values() if isinstance(each, Collection)}
+
+# Heat's custom constraints that ask whether something exists.
+BY_CONSTRAINT = {
+    "cinder.backup": BACKUPS,
+    "cinder.snapshot": SNAPSHOTS,
+    "cinder.volume": VOLUMES,
+    "cinder.vtype": VOLUME_TYPES,
+    "glance.image": IMAGES,
+    "neutron.network": NETWORKS,
+    "neutron.port": PORTS,
+    "neutron.qos_policy": QOS_POLICIES,
+    "neutron.router": ROUTERS,
+    "neutron.security_group": SECURITY_GROUPS,
+    "neutron.segment": SEGMENTS,
+    "neutron.subnet": SUBNETS,
+    "neutron.subnetpool": SUBNET_POOLS,
+    "nova.flavor": FLAVORS,
+    "nova.keypair": KEYPAIRS,
+    "nova.network": NETWORKS,
+    "nova.server": SERVERS,
+}

@@ -1,0 +1,1 @@
+"""Types that make nothing in the cloud."""

@@ -1,0 +1,194 @@
+"""Routers and their interfaces."""
+
+from collections.abc import Hashable, Iterable
+
+from heatproof.model.objects import Object
+from heatproof.model.requests import Request
+from heatproof.model.steps import Claim, Write
+from heatproof.model.values import Json, Properties
+from heatproof.resources import links
+from heatproof.resources.base import (
+    Mistakes,
+    Release,
+    ResourceType,
+    at_most_one,
+    attributes,
+    exactly_one,
+    id_of,
+    known,
+)
+from heatproof.resources.collections import FLOATING_IPS, PORTS, ROUTERS
+from heatproof.resources.neutron.base import (
+    ADMIN_STATE_UP,
+    NAME,
+    TAGS,
+    VALUE_SPECS,
+    NeutronType,
+    place_on_agents,
+    ports_in_the_way,
+    ports_where,
+)
+from heatproof.resources.neutron.network import subnets_of
+from heatproof.resources.world import Refusal, World
+from heatproof.template.schema import UPDATE, Boolean, List, Map, String
+
+ROUTE_OUT = "a route to the outside"  # What a floating IP awaits before it is bound.
+
+
+class Router(NeutronType):
+    name = "OS::Neutron::Router"
+    collection = ROUTERS
+    properties = {
+        "name": NAME,
+        "admin_state_up": ADMIN_STATE_UP,
+        "availability_zone_hints": List(on_change=UPDATE),
+        "distributed": Boolean(),
+        "external_gateway_info": Map(
+            {
+                "network": String(required=True, refers_to="network"),
+                "enable_snat": Boolean(),
+                "external_fixed_ips": List(
+                    Map(
+                        {
+                            "ip_address": String(format="ip_addr"),
+                            "subnet": String(refers_to="subnet"),
+                        }
+                    )
+                ),
+            },
+            on_change=UPDATE,
+        ),
+        "ha": Boolean(),
+        "l3_agent_id": String(on_change=UPDATE),
+        "l3_agent_ids": List(String(), on_change=UPDATE),
+        "tags": TAGS,
+        "tenant_id": String(),
+        "value_specs": VALUE_SPECS,
+    }
+    attributes = attributes(
+        "admin_state_up", "external_gateway_info", "name", "status", "tenant_id"
+    )
+    not_sent = ("l3_agent_id", "l3_agent_ids")
+    cleared = {"availability_zone_hints": [], "external_gateway_info": None}
+    set_after_create = (*NeutronType.set_after_create, *not_sent)
+
+    def mistakes(self, properties: Properties) -> Mistakes:
+        yield from super().mistakes(properties)
+        yield from at_most_one(properties, "l3_agent_id", "l3_agent_ids")
+        if properties.get("distributed") is True:
+            yield from at_most_one(properties, "distributed", "l3_agent_id", "l3_agent_ids")
+
+    def provides(self, properties: Properties) -> Iterable[Hashable]:
+        return [ROUTE_OUT] if "external_gateway_info" in properties else []
+
+    def awaits(self, properties: Properties) -> Iterable[Hashable]:
+        gateway = properties.get("external_gateway_info")
+        return subnets_of(gateway.get("network")) if isinstance(gateway, dict) else []
+
+    def fields(self, row: Object, world: World) -> Properties:
+        fields = super().fields(row, world)
+        if given := fields.get("external_gateway_info"):
+            gateway = {"network_id": given["network"]}
+            if "enable_snat" in given:
+                gateway["enable_snat"] = given["enable_snat"]
+            if given.get("external_fixed_ips"):
+                gateway["external_fixed_ips"] = [
+                    {"subnet_id" if key == "subnet" else key: value for key, value in each.items()}
+                    for each in given["external_fixed_ips"]
+                ]
+            fields["external_gateway_info"] = gateway
+        return fields
+
+    def update(self, row: Object, body: Json, world: World) -> Write | None:
+        agents = ROUTERS.url(id_of(row), "/l3-agents")
+        return super().update(row, body, world) or place_on_agents(
+            row, world, self.not_sent, agents, "l3-routers", "router_id"
+        )
+
+    def update_loses(self, row: Object, want: Properties, keys: Iterable[str]) -> Iterable[str]:
+        old, new = (each.get("external_gateway_info") for each in (row.properties, want))
+        if old and not (isinstance(new, dict) and new.get("network") == old["network"]):
+            yield "the router's external address is given up"
+
+    def blocker(self, row: Object, world: World) -> str | None:
+        return ports_in_the_way(_interfaces(id_of(row), world))
+
+
+def _interfaces(router_id: str, world: World) -> list[Json]:
+    ports = ports_where(world, "device_id", router_id)
+    return [port for port in ports if "interface" in port["device_owner"]]
+
+
+class RouterInterface(ResourceType):
+    """A link between a router and a subnet or port. Its two ends are its identity."""
+
+    name = "OS::Neutron::RouterInterface"
+    properties = {
+        "router": String(required=True, refers_to="router", old_names=("router_id",)),
+        "subnet": String(refers_to="subnet", old_names=("subnet_id",)),
+        "port": String(refers_to="port", old_names=("port_id",)),
+    }
+    is_link = True
+
+    def mistakes(self, properties: Properties) -> Mistakes:
+        return exactly_one(properties, "subnet", "port")
+
+    def provides(self, properties: Properties) -> Iterable[Hashable]:
+        return [ROUTE_OUT]
+
+    def derived_id(self, properties: Properties) -> str | None:
+        router, (field, end) = properties.get("router"), _far_end(properties)
+        return f"{router}:{field}={end}" if known(router, end) else None
+
+    def read(self, row: Object, world: World) -> Json:
+        router, (field, end) = row.properties["router"], _far_end(row.properties)
+        if field == "port_id":
+            port = world.get(PORTS, end)
+            return port if port and port["device_id"] == router else None
+        for port in _interfaces(router, world):
+            if any(each["subnet_id"] == end for each in port["fixed_ips"]):
+                return port
+        return None
+
+    def create(self, row: Object, world: World) -> Write | None:
+        field, end = _far_end(row.properties)
+        thing, router = f"{field.removesuffix('_id')} {end}", row.properties["router"]
+        if self.read(row, world):
+            raise Refusal(f"{thing} is on router {router} already, and this stack did not add it")
+        return Write(_change(row, "add"), f"add {thing} to router {router}")
+
+    def find(self, row: Object, world: World) -> list[str]:
+        return [self.created_id(row, None)] if self.read(row, world) else []
+
+    def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
+        field, end = _far_end(properties)
+        kind = links.PORT if field == "port_id" else "gateway of subnet"
+        return [Claim(kind, end)] if known(end) else []
+
+    def release(
+        self, row: Object, claim: Claim, body: Json, world: World
+    ) -> Write | Release | None:
+        """Neutron keeps an interface for as long as a floating IP is reached through it."""
+        subnets = {each["subnet_id"] for each in body["fixed_ips"]}
+        for floating_ip in world.search(FLOATING_IPS, router_id=body["device_id"]):
+            port = floating_ip["port_id"] and world.get(PORTS, floating_ip["port_id"])
+            if port and any(each["subnet_id"] in subnets for each in port["fixed_ips"]):
+                return links.unbind_own_floating_ip(floating_ip, world)
+        return Release.BY_DELETING
+
+    def delete(self, row: Object, body: Json, world: World) -> Write | None:
+        does = f"remove port {body['id']} from router {row.properties['router']}"
+        return Write(_change(row, "remove"), does, deletes=True)
+
+    def delete_loses(self, row: Object) -> str | None:
+        return "Neutron deletes the interface's port" if "port" in row.properties else None
+
+
+def _far_end(properties: Properties) -> tuple[str, Json]:
+    key = "subnet" if properties.get("subnet") else "port"
+    return f"{key}_id", properties.get(key)
+
+
+def _change(row: Object, verb: str) -> Request:
+    path = ROUTERS.url(row.properties["router"], f"/{verb}_router_interface")
+    return Request("network", "PUT", path, dict([_far_end(row.properties)]))

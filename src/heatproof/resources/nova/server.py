@@ -1,0 +1,387 @@
+"""Servers.
+
+The mark is the generated name, or a tag if the template names the server.
+"""
+
+import base64
+import hashlib
+import json
+from collections.abc import Hashable, Iterable
+
+from heatproof.model.objects import Object
+from heatproof.model.requests import Request
+from heatproof.model.steps import Claim, Write
+from heatproof.model.values import Json, Properties
+from heatproof.resources import links
+from heatproof.resources.base import CloudType, Mistakes, Release, id_of, mark_text, name_of
+from heatproof.resources.collections import PORTS, SERVERS, VOLUMES
+from heatproof.resources.neutron.base import ports_where
+from heatproof.resources.neutron.network import subnets_of
+from heatproof.resources.neutron.port import Port
+from heatproof.resources.neutron.router import ROUTE_OUT
+from heatproof.resources.nova import disks, interfaces, server_schema, user_data
+from heatproof.resources.world import Waiting, World, require
+from heatproof.template.schema import REPLACE, OnChange
+
+_SCHEDULING_S = 30.0
+_USER_DATA_NOTE = "heatproof user_data "
+
+
+class Server(CloudType):
+    name = "OS::Nova::Server"
+    collection = SERVERS
+    properties = server_schema.PROPERTIES
+    attributes = server_schema.ATTRIBUTES
+    name_limit = 53
+    set_after_create = ("tags",)
+    uses_metadata = True
+
+    def mistakes(self, properties: Properties) -> Mistakes:
+        return server_schema.mistakes(properties)
+
+    def awaits(self, properties: Properties) -> Iterable[Hashable]:
+        networks = server_schema.entries(properties, "networks")
+        if not networks:
+            yield from subnets_of(None)
+        for entry in networks:
+            if not entry.get("port"):
+                yield from subnets_of(entry.get("network"))
+            if entry.get("floating_ip"):
+                yield ROUTE_OUT
+
+    def attribute(self, name: str, row: Object, body: Json, world: World, key: Json = None) -> Json:
+        if name == "console_urls" and isinstance(key, str):  # Each one is a request.
+            return {key: server_schema.console_url(row, key, world)}
+        return super().attribute(name, row, body, world)
+
+    def unmarked(self, row: Object, body: Json) -> Json:
+        return {**body, "tags": [tag for tag in body.get("tags") or () if tag != mark_text(row)]}
+
+    def parts(self, properties: Properties, world: World) -> list[tuple[str, Properties]]:
+        return [(Port.name, port) for port in interfaces.own_ports(properties, world)]
+
+    def wire(self, properties: Properties, part_ids: list[str | None]) -> Properties:
+        return interfaces.wire(properties, part_ids)
+
+    # Creating
+
+    def create(self, row: Object, world: World) -> Write | None:
+        if write := interfaces.prepare_boot(row, world):
+            return write
+        given, held_back = row.properties, disks.handed_over(row, world)
+        for volume_id in disks.given_volumes(given):
+            links.await_volume(require(world, VOLUMES, volume_id))
+        by_tag = name_of(row) != row.default_name
+        fields = {
+            "name": name_of(row),
+            "imageRef": given.get("image", ""),
+            "flavorRef": given["flavor"],
+            "networks": interfaces.for_boot(row, world),
+            **disks.for_boot(given, held_back),
+        }
+        optional = {
+            "adminPass": given.get("admin_pass"),
+            "availability_zone": given.get("availability_zone"),
+            "config_drive": given.get("config_drive"),
+            "key_name": given.get("key_name"),
+            "metadata": _metadata(given),
+            "OS-DCF:diskConfig": given.get("diskConfig"),
+            "personality": _personality(given),
+            "tags": [mark_text(row)] if by_tag else given.get("tags"),
+            "user_data": _user_data(row),
+        }
+        if interfaces.left_to_nova(given):
+            optional["security_groups"] = [{"name": group} for group in given["security_groups"]]
+        fields |= {key: value for key, value in optional.items() if value}
+        hints = (
+            {"os:scheduler_hints": given["scheduler_hints"]} if given.get("scheduler_hints") else {}
+        )
+        request = SERVERS.post(fields, _boot_microversion(given, bool(held_back), world), **hints)
+        remember = {"user_data": _digest(given), "by_tag": by_tag}
+        return Write(request, "create the server", remember=remember)
+
+    def find(self, row: Object, world: World) -> list[str]:
+        if row.data.get("by_tag"):
+            hits = world.search(SERVERS, tags=mark_text(row))
+            return [hit["id"] for hit in hits if mark_text(row) in (hit.get("tags") or ())]
+        hits = world.search(SERVERS, name=row.mark)  # The filter is a pattern.
+        return [hit["id"] for hit in hits if hit.get("name") == row.default_name]
+
+    # Reading
+
+    def read(self, row: Object, world: World) -> Json:
+        body = super().read(row, world)
+        if body and body["status"] == "UNKNOWN":
+            raise Waiting(f"the cell or host of server {row.id} to answer", patience_s=300.0)
+        return None if body and body["status"] == "DELETED" else body
+
+    def await_rest(self, row: Object, body: Json, world: World) -> None:
+        links.await_server(body)
+
+    def failure(self, row: Object, body: Json) -> str | None:
+        if body["status"] not in ("ERROR", "SOFT_DELETED"):
+            return None
+        fault = (body.get("fault") or {}).get("message")
+        return f"server {row.id} is in {body['status']}" + (f": {fault}" if fault else "")
+
+    def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
+        learnt = {"nova_volumes": disks.inline_volumes(row, body)}
+        if interfaces.left_to_nova(row.properties) and (
+            not row.built_in or "networks" in row.changed
+        ):
+            ours = interfaces.port_ids(row.properties)
+            ports = ports_where(world, "device_id", id_of(row))
+            learnt["nova_ports"] = [port["id"] for port in ports if port["id"] not in ours]
+        return learnt
+
+    # Updating
+
+    def effect(self, key: str, want: Properties, body: Json) -> OnChange:
+        if key in ("flavor", "image") and _id_in(body, key) == want.get(key):
+            return OnChange.UPDATE
+        if want.get(f"{key}_update_policy") == "REPLACE":
+            return REPLACE
+        rebuilds = key == "image" or (
+            key == "user_data" and want["user_data_update_policy"] == "REBUILD"
+        )
+        if rebuilds and not (_id_in(body, "image") and want.get("image")):
+            return REPLACE  # Nova cannot rebuild onto or off a root volume.
+        return super().effect(key, want, body)
+
+    def update_loses(self, row: Object, want: Properties, keys: Iterable[str]) -> Iterable[str]:
+        keys = set(keys)
+        if "image" in keys or (
+            "user_data" in keys and want["user_data_update_policy"] == "REBUILD"
+        ):
+            yield "the rebuild erases the server's root disk"
+        if "networks" in keys and row.data.get("nova_ports") and not interfaces.left_to_nova(want):
+            yield "Nova deletes the ports that it made, and their addresses are given up"
+
+    def update(self, row: Object, body: Json, world: World) -> Write | None:
+        return (
+            interfaces.finish_detach(row, body, world)
+            or _end_resize(row, body)
+            or self._update_labels(row, body)
+            or interfaces.update(row, body, world)
+            or disks.update(row, body, world)
+            or _resize(row, body)
+            or _rebuild(row, body, world)
+            or _change_password(row)
+        )
+
+    def repair(self, row: Object, body: Json, world: World) -> Write | None:
+        return _rebuild(row, body, world) if body["status"] == "ERROR" else None
+
+    def _update_labels(self, row: Object, body: Json) -> Write | None:
+        server_id, tags = id_of(row), row.properties.get("tags", [])
+        if "name" in row.changed and body["name"] != name_of(row):
+            request = SERVERS.put(server_id, {"name": name_of(row)})
+            return Write(request, f"rename server {server_id}", settles=("name",))
+        if "tags" in row.changed and set(tags) != set(body.get("tags") or ()):
+            request = Request(
+                "compute", "PUT", SERVERS.url(server_id, "/tags"), {"tags": tags}, "2.26"
+            )
+            return Write(request, f"tag server {server_id}", settles=("tags",))
+        if "metadata" in row.changed and body["metadata"] != (
+            metadata := _metadata(row.properties)
+        ):
+            request = Request(
+                "compute", "PUT", SERVERS.url(server_id, "/metadata"), {"metadata": metadata}
+            )
+            return Write(request, f"set the metadata of server {server_id}", settles=("metadata",))
+        return None
+
+    # Links
+
+    def needs(self, properties: Properties, seen: Json) -> Iterable[str]:
+        return [*super().needs(properties, seen), *interfaces.port_ids(properties)]
+
+    def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
+        return [*interfaces.claims(properties), *disks.claims(properties, id)]
+
+    def wants(self, row: Object, body: Json, world: World) -> Iterable[Claim]:
+        volumes = [
+            links.volume_claim(each, row.id, world) for each in disks.given_volumes(row.properties)
+        ]
+        return [*interfaces.claims(row.properties), *volumes]
+
+    def can_release(self, row: Object, claim: Claim, body: Json) -> bool:
+        disk = disks.given_volumes(row.properties).get(claim.scope)
+        return not self.failure(row, body) and not (disk and disks.is_root(row.properties, disk))
+
+    def release(
+        self, row: Object, claim: Claim, body: Json, world: World
+    ) -> Write | Release | None:
+        links.await_server(body)  # During a build, Nova may delete a port that it is asked to free.
+        if claim.kind not in (links.PORT, links.VOLUME):
+            return interfaces.unbind_floating_ips(row, [], world)
+        if not self.can_release(row, claim, body):
+            port = world.get(PORTS, claim.scope) if claim.kind == links.PORT else None
+            committed_and_free = row.committed and port and port["device_id"] != row.id
+            return None if committed_and_free else Release.BY_DELETING
+        if write := interfaces.finish_detach(row, body, world):
+            return write
+        if claim.kind == links.PORT:
+            return interfaces.release(row, claim.scope, body, world)
+        return disks.release(row, claim.scope, body, world)
+
+    # Deleting
+
+    def delete(self, row: Object, body: Json, world: World) -> Write | None:
+        server_id = id_of(row)
+        if body["status"] == "BUILD":
+            _await_safe_delete(row, body, world)
+        if "delet" in (body.get("OS-EXT-STS:task_state") or ""):
+            raise Waiting(f"server {server_id} to be deleted")
+        if write := disks.before_delete(row, body, world) or interfaces.unbind_floating_ips(
+            row, [], world
+        ):
+            return write
+        soft = body["status"] == "SOFT_DELETED"
+        request = (
+            SERVERS.action(server_id, "forceDelete", None) if soft else SERVERS.delete(server_id)
+        )
+        flags = disks.flags(body)
+        remember = {
+            "going": [volume_id for volume_id, flag in flags.items() if flag],
+            "staying": [
+                each for each in disks.inline_volumes(row, body) if flags.get(each) is False
+            ],
+        }
+        does = f"delete server {server_id}"
+        return Write(request, does, remember=remember, deletes=True, takes_s=10.0)
+
+    def await_gone(self, row: Object, world: World) -> str | None:
+        staying = list(row.data.get("staying", ()))
+        for volume_id in row.data.get("going", ()):
+            if (volume := world.get(VOLUMES, volume_id)) is None:
+                continue
+            if volume["status"] == "deleting" or (row.intent and world.now < row.intent.at + 30):
+                raise Waiting(f"Nova to delete volume {volume_id}")
+            staying.append(volume_id)
+        return f"volume {', '.join(staying)} outlives the server" if staying else None
+
+    def delete_loses(self, row: Object) -> str | None:
+        lost = ["its root disk"] if row.properties.get("image") else []
+        mapped = disks.mapped(row.properties)
+        if any(disk.get("delete_on_termination") and not disk.get("volume_id") for disk in mapped):
+            lost.append("the volumes that Nova made for it")
+        return f"the server is destroyed{' with ' if lost else ''}{' and '.join(lost)}"
+
+
+def _await_safe_delete(row: Object, body: Json, world: World) -> None:
+    """Deleting a server in mid-build can cost it a port, or leave a volume reserved."""
+    ports = [world.ours(each) for each in interfaces.port_ids(row.properties)]
+    retained = world.operation.retain
+    needed = any(
+        not port
+        or not world.leaving(port)
+        or port.deletion_policy != "Delete"
+        or port.resource in retained
+        for port in ports
+    )
+    unscheduled = (
+        not body.get("hostId") and row.intent and world.now < row.intent.at + _SCHEDULING_S
+    )
+    if (
+        needed
+        or unscheduled
+        or len(disks.mapped(row.properties)) > len(disks.given_volumes(row.properties))
+    ):
+        raise Waiting(f"server {row.id} (BUILD)")
+
+
+def _id_in(body: Json, key: str) -> str | None:
+    return (body.get(key) or {}).get("id")
+
+
+def _metadata(properties: Properties) -> dict[str, str]:
+    metadata = properties["metadata"].items()
+    return {key: value if isinstance(value, str) else json.dumps(value) for key, value in metadata}
+
+
+def _personality(properties: Properties) -> list[Json]:
+    return [
+        {"path": path, "contents": base64.b64encode(str(contents or "").encode()).decode()}
+        for path, contents in properties["personality"].items()
+    ]
+
+
+def _user_data(row: Object) -> str | None:
+    given = row.properties
+    return user_data.encode(given["user_data"], given["user_data_format"], row.data.get("metadata"))
+
+
+def _digest(properties: Properties) -> str:
+    return hashlib.sha256(properties["user_data"].encode()).hexdigest()[:16]
+
+
+def _boot_microversion(properties: Properties, hands_over: bool, world: World) -> str:
+    """The oldest that will do, so that older clouds work."""
+    if hands_over:
+        return "2.85"  # Refuse now if the flag could not be restored later.
+    if properties["personality"]:
+        return "2.52"
+    ports = [require(world, PORTS, each) for each in interfaces.port_ids(properties)]
+    if any(port.get("qos_policy_id") or port.get("qos_network_policy_id") for port in ports):
+        return "2.72"
+    mapped = disks.mapped(properties)
+    return "2.67" if any("volume_type" in disk for disk in mapped) else "2.60" if mapped else "2.52"
+
+
+def _end_resize(row: Object, body: Json) -> Write | None:
+    if body["status"] != "VERIFY_RESIZE" or "flavor" not in row.changed:
+        return None
+    verb = "confirm" if _id_in(body, "flavor") == row.properties["flavor"] else "revert"
+    request = SERVERS.action(id_of(row), f"{verb}Resize", None)
+    return Write(request, f"{verb} the resize of server {row.id}", takes_s=60.0)
+
+
+def _resize(row: Object, body: Json) -> Write | None:
+    flavor = row.properties["flavor"]
+    if "flavor" not in row.changed or _id_in(body, "flavor") == flavor:
+        return None
+    request = SERVERS.action(id_of(row), "resize", {"flavorRef": flavor})
+    return Write(request, f"resize server {row.id}")
+
+
+def _rebuild(row: Object, body: Json, world: World) -> Write | None:
+    """A member cannot read user data back, so a rebuild notes its digest in the description."""
+    given, digest = row.properties, _digest(row.properties)
+
+    def applied(server: Json) -> str:
+        note = server.get("description") or ""
+        return (
+            note.removeprefix(_USER_DATA_NOTE)
+            if note.startswith(_USER_DATA_NOTE)
+            else row.data["user_data"]
+        )
+
+    if world.rolling_back and row.committed:
+        asked = applied(body) != applied(row.committed.seen)
+    else:
+        asked = given["user_data_update_policy"] == "REBUILD"
+    new_data = "user_data" in row.changed and asked and applied(body) != digest
+    new_image = "image" in row.changed and _id_in(body, "image") != given.get("image")
+    if not new_data and not new_image:
+        return None
+    fields = {"imageRef": given["image"]}
+    if given["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":
+        fields["preserve_ephemeral"] = True
+    if given.get("admin_pass"):
+        fields["adminPass"] = given["admin_pass"]
+    if new_data:
+        fields |= {"user_data": _user_data(row), "description": _USER_DATA_NOTE + digest}
+    elif given["personality"]:
+        fields["personality"] = _personality(given)
+    request = SERVERS.action(id_of(row), "rebuild", fields, "2.57" if new_data else None)
+    loses = "the rebuild erases the server's root disk"
+    return Write(request, f"rebuild server {row.id}", loses=loses)
+
+
+def _change_password(row: Object) -> Write | None:
+    password = row.properties.get("admin_pass")
+    if "admin_pass" not in row.changed or not password or "image" in row.changed:
+        return None
+    request = SERVERS.action(id_of(row), "changePassword", {"adminPass": password})
+    return Write(request, f"change the password of server {row.id}", settles=("admin_pass",))

@@ -1,0 +1,66 @@
+"""What a resource type may ask about the cloud and the ledger, and how it says "not now"."""
+
+from typing import Protocol
+
+from heatproof.model.objects import Object
+from heatproof.model.requests import Read
+from heatproof.model.stacks import Operation
+from heatproof.model.steps import Claim
+from heatproof.model.values import Json
+from heatproof.resources.collections import Collection
+
+
+class Refusal(Exception):  # noqa: N818
+    """This cannot be done, and the message says why. It fails the resource."""
+
+
+class Waiting(Exception):  # noqa: N818
+    """Ask again later, with fresh observations. `why` completes "waiting for ..."."""
+
+    def __init__(self, why: str, *, until: float | None = None, patience_s: float | None = None):
+        self.why, self.until, self.patience_s = why, until, patience_s
+
+
+class World(Protocol):
+    """Observations and the ledger.
+
+    A type reads as if the answer were at hand. When it is not, the call unwinds to the planner,
+    which has it fetched and asks the type again.
+    """
+
+    @property
+    def now(self) -> float: ...
+
+    @property
+    def operation(self) -> Operation: ...
+
+    @property
+    def project_id(self) -> str: ...
+
+    @property
+    def rolling_back(self) -> bool: ...
+
+    def fetch(self, read: Read) -> Json:
+        """The reply's body, or None if the cloud has no such thing."""
+
+    def get(self, collection: Collection, id: str) -> Json:
+        """One object, or None if the cloud has no such thing."""
+
+    def search(self, collection: Collection, **filters: str) -> list[Json]:
+        """A filtered list. Services may ignore a filter, so check what matters on each hit."""
+
+    def ours(self, id: str) -> Object | None:
+        """The row of this stack that has this id."""
+
+    def holders(self, claim: Claim) -> list[Object]:
+        """The rows of this stack that have, had or want a colliding claim."""
+
+    def leaving(self, row: Object) -> bool:
+        """Whether the goal has no use for this object."""
+
+
+def require(world: World, collection: Collection, id: str) -> Json:
+    body = world.get(collection, id)
+    if body is None:
+        raise Refusal(f"{collection.noun} {id} does not exist")
+    return body
