@@ -33,6 +33,7 @@ class Process:
             text=True,
             errors="replace",
         )
+        self.pid = self._popen.pid
         self._readers = [
             threading.Thread(target=self._read, args=(name,), daemon=True)
             for name in ("stdout", "stderr")

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import SHARED
 from tests.support.api import Api
+from tests.support.cli import Cli
 
 REFERENCE_CLOUD = SHARED / "reference-cloud" / "reference-cloud"
 
@@ -50,6 +51,23 @@ class LocalCloud(Cloud):
 
     def environment(self, admin=False):
         return dict(self.running.environment(admin=admin))
+
+    def set_delay(self, seconds):
+        self.command("delay", seconds)
+
+    @contextmanager
+    def soft_delete(self):
+        """Make Nova keep a deleted server, with its ports and volumes, for an hour."""
+        self.command("set", "reclaim_instance_interval", 3600)
+        try:
+            yield
+        finally:
+            self.command("set", "reclaim_instance_interval", 0)
+
+    def command(self, *arguments):
+        """Run `heatproof cloud ...` on this cloud, which lives in a state folder's `cloud`."""
+        home = self.directory.parent
+        return Cli(home, {"HEATPROOF_HOME": str(home)}).run("cloud", *arguments)
 
     def stop(self):
         from heatproof.cloud import control
