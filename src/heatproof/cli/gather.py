@@ -38,7 +38,7 @@ _MARKS = (
 )
 
 
-def template_options(command: Command) -> Command:
+def template_options(command: Command, *, required: bool = True) -> Command:
     """Adds `template`, `environments` and `parameters`, which are what `gather` takes."""
     for option in (
         click.option(
@@ -58,7 +58,11 @@ def template_options(command: Command) -> Command:
             help="An environment file or URL. May be repeated; later ones win.",
         ),
         click.option(
-            "-t", "--template", required=True, metavar="FILE", help="The template's file or URL."
+            "-t",
+            "--template",
+            required=required,
+            metavar="FILE",
+            help="The template's file or URL.",
         ),
     ):
         command = option(command)
@@ -145,7 +149,7 @@ class Gatherer:
             return Document(key, _decode(self._read(key)))
         except (Unreadable, OverLimit) as error:
             hint = f"\n  hint: {error.hint}" if error.hint else ""
-            raise BadInput(f"cannot read {_without_login(written)}: {error}{hint}") from None
+            raise BadInput(f"cannot read {without_login(written)}: {error}{hint}") from None
 
     def _follow(self, node: Node, base: str, is_template: bool) -> str | None:
         """Reads the file that a node names. Gives its key, if it is new."""
@@ -167,9 +171,9 @@ class Gatherer:
                 message = "this file is not UTF-8 text, so get_file gives it in base64"
                 self.problems.warn(node, message, hint="if it is text, save it as UTF-8")
         except (Unreadable, OverLimit) as error:
-            if _without_login(node.value) != node.value:
+            if without_login(node.value) != node.value:
                 self.problems.hide(node)
-            message = f"cannot read {_without_login(node.value)}: {error}"
+            message = f"cannot read {without_login(node.value)}: {error}"
             self.problems.add(node, message, hint=error.hint)
             if isinstance(error, OverLimit):
                 raise GiveUp from None
@@ -261,7 +265,7 @@ def _local(name: str) -> Path:
     return Path(os.path.realpath(path.parent)) / path.name if "\0" not in name else path
 
 
-def _without_login(name: str) -> str:
+def without_login(name: str) -> str:
     scheme, slashes, rest = name.partition("://")
     host, slash, path = rest.partition("/")
     return scheme + slashes + host.rpartition("@")[2] + slash + path
@@ -300,7 +304,7 @@ def fetch(url: str, most_bytes: int) -> bytes:
     try:
         if urlsplit(url).scheme not in ("http", "https"):
             raise Unreadable("only http, https and file URLs can be read")
-        if _without_login(url) != url:
+        if without_login(url) != url:
             raise Unreadable("a URL cannot hold a login")
         with urllib.request.urlopen(url, timeout=seconds) as reply:
             while len(data) < most_bytes and (chunk := reply.read1(most_bytes - len(data))):

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import click
 
-from heatproof.cli.gather import Gatherer, template_options
+from heatproof.cli.gather import Gatherer, template_options, without_login
 from heatproof.model.errors import BadInput
 from heatproof.model.values import Json
 from heatproof.template.load import load
@@ -15,45 +16,56 @@ from heatproof.template.schema import Catalogue
 
 
 @click.command()
-@template_options
+@click.argument("others", metavar="[TEMPLATE]...", nargs=-1)
+@partial(template_options, required=False)
 @click.option("--strict", is_flag=True, help="Treat warnings as errors.")
 @click.option("--json", "as_json", is_flag=True, help="Print the problems as JSON.")
 def validate(
-    template: str,
+    others: Sequence[str],
+    template: str | None,
     environments: Sequence[str],
     parameters: Sequence[str],
     strict: bool,
     as_json: bool,
 ) -> None:
-    """Check a template and all that it nests, without a cloud.
+    """Check templates and all that they nest, without a cloud.
 
     A parameter with no value is unknown, not an error.
     """
     from heatproof.resources.catalogue import CATALOGUE
 
-    gatherer = Gatherer(template, follow_stack_urls=False)
-    try:
-        problems = find_problems(gatherer, environments, parameters, CATALOGUE)
-    except BadInput as error:
-        if not as_json:
-            raise
-        problems = [Problem(None, str(error))]
-    if strict:
-        problems = [replace(problem, is_warning=False) for problem in problems]
+    templates = [template, *others] if template is not None else others
+    if not templates:
+        raise click.UsageError("name a template, with -t FILE")
+    listed, valid = [], True
+    for path in templates:
+        gatherer = Gatherer(path, follow_stack_urls=False)
+        try:
+            problems = find_problems(gatherer, environments, parameters, CATALOGUE)
+        except BadInput as error:
+            problems = [Problem(None, str(error))]
+        if strict:
+            problems = [replace(problem, is_warning=False) for problem in problems]
+        valid &= all(problem.is_warning for problem in problems)
+        if as_json:
+            listed += [_as_json(problem, gatherer.shown_as) for problem in problems]
+        else:
+            _tell(path, problems, gatherer.shown_as)
+    if as_json:
+        click.echo(json.dumps({"valid": valid, "problems": listed}, indent=2))
+    if not valid:
+        raise SystemExit(BadInput.exit_status)
+
+
+def _tell(path: str, problems: list[Problem], shown_as: Callable[[str], str]) -> None:
+    for problem in problems:
+        click.echo(problem.render(shown_as), err=True)
     warnings = sum(problem.is_warning for problem in problems)
     errors = len(problems) - warnings
-    if as_json:
-        listed = [_as_json(problem, gatherer.shown_as) for problem in problems]
-        click.echo(json.dumps({"valid": not errors, "problems": listed}, indent=2))
-    else:
-        for problem in problems:
-            click.echo(problem.render(gatherer.shown_as), err=True)
-        counts = ((errors, "error"), (warnings, "warning"))
-        tally = ", ".join(f"{count} {word}{'s' * (count > 1)}" for count, word in counts if count)
-        verdict = f"{template} is {'not valid' if errors else 'valid'}"
-        click.echo(f"{verdict}: {tally}" if tally else verdict, err=bool(errors))
-    if errors:
-        raise SystemExit(BadInput.exit_status)
+    counts = ((errors, "error"), (warnings, "warning"))
+    tally = ", ".join(f"{count} {word}{'s' * (count > 1)}" for count, word in counts if count)
+    verdict = f"{without_login(path)} is {'not valid' if errors else 'valid'}"
+    click.echo(f"{verdict}: {tally}" if tally else verdict, err=bool(errors))
 
 
 def find_problems(

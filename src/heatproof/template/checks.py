@@ -1,16 +1,18 @@
 """Judges what is known of each resource, and follows nested templates and groups' members."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from heatproof.model.values import UNKNOWN, Json
+from heatproof.model.values import UNKNOWN, Json, Properties
 from heatproof.template import limits
 from heatproof.template.compiler import Spent
 from heatproof.template.definitions import Resource, Template
 from heatproof.template.environment import Given
 from heatproof.template.expressions import no_attribute_is_secret
+from heatproof.template.heat_types import DEPRECATED_ATTRIBUTES
 from heatproof.template.levels import UNKNOWN_FACADE, Level, spend_resources
-from heatproof.template.limits import OverLimit, measure
+from heatproof.template.limits import OverLimit
 from heatproof.template.nodes import Node
 from heatproof.template.parameters import Caller
 from heatproof.template.problems import MASK, Problems, Span, did_you_mean
@@ -50,6 +52,19 @@ class _Subject:
     def written(self, *path: str | int) -> Node | None:
         node, found = self.node.find((*self.path, *path)) if self.node else (None, False)
         return node if found else None
+
+    def provisional_source(self, level: Level, *path: str | int) -> str | None:
+        """A parameter that this value draws on, and that may hold a mere placeholder."""
+        pending = [self.node.find((*self.path, *path))[0]] if self.node else []
+        while pending and level.provisional:
+            node = pending.pop()
+            if named := node.get("get_param") or node.get("Ref"):
+                name = named.find([0])[0].value
+                if isinstance(name, str) and name in level.provisional:
+                    return name
+            if isinstance(node.value, dict | list):
+                pending += node.value.values() if isinstance(node.value, dict) else node.value
+        return None
 
     def place(self, *path: str | int, of_name: bool = False) -> Span:
         if self.node is None or not (path or self.path):
@@ -95,10 +110,9 @@ class Checker:
                         hint=did_you_mean(use.attribute, known),
                         warning=use.tentative,
                     )
-                elif successor := getattr((known or {}).get(use.attribute), "deprecated", None):
-                    hint = successor if isinstance(successor, str) else None
+                elif successor := DEPRECATED_ATTRIBUTES.get((used.type, use.attribute)):
                     message = f"the attribute {use.attribute!r} is deprecated"
-                    self.problems.warn(use.attribute_span, message, hint=hint)
+                    self.problems.warn(use.attribute_span, message, hint=f"use {successor}")
 
     def _update_policy(self, resource: Resource) -> None:
         policy = resource.update_policy.known
@@ -114,15 +128,11 @@ class Checker:
 
     def _subject(self, level: Level, subject: _Subject) -> Mapping[str, object] | None:
         """Gives the outputs of a nested template, if they can be told."""
-        try:
-            measure(subject.values)
-        except OverLimit as limit:
-            raise self.problems.over_limit(subject.span, limit) from None
         kind = subject.target.name
         if subject.target.is_template:
             return self._nested(level, subject, kind, ()) if kind in level.files else None
         if schema := level.catalogue.get(kind):
-            self._properties(schema, subject)
+            self._properties(level, schema, subject)
         values = subject.values
         if self.spent is None or not isinstance(values, dict):
             return None
@@ -135,30 +145,29 @@ class Checker:
                 paths = ("resources", index), ("resource_properties",)
                 self._member(level, subject, written, shared, *paths)
         elif kind == "OS::Heat::Stack" and isinstance(values.get("template"), str):
-            self._nested(level, subject, values["template"], ("parameters",))
+            # A problem would quote the text, and here the text is secret.
+            if "template" not in subject.secret:
+                self._nested(level, subject, values["template"], ("parameters",))
         elif kind == "AWS::CloudFormation::Stack":
             url = values.get("TemplateURL")
             if isinstance(url, str) and url in level.files:
                 self._nested(level, subject, url, ("Parameters",))
         return None
 
-    def _properties(self, schema: TypeSchema, subject: _Subject) -> None:
+    def _properties(self, level: Level, schema: TypeSchema, subject: _Subject) -> None:
         properties, faults = examine(schema, subject.values)
         for fault in faults:
-            message = fault.message
-            for name, value in properties.items():
-                field = (schema.properties or {}).get(name)
-                secret = name in subject.secret or (field and field.secret)
-                # Only a type's own messages can hold values, and they quote them.
-                if secret and isinstance(value, str) and value:
-                    message = (
-                        message.replace(repr(value), MASK) if value not in properties else message
-                    )
+            message, hint = fault.message, fault.hint
+            source = subject.provisional_source(level, *fault.path) if fault.by_value else None
+            if source:
+                hint = f"give the parameter {source!r} another value before you build"
+            if fault.from_type:
+                message = _masked(message, properties, schema, subject.secret)
             self.problems.add(
                 subject.place(*fault.path, of_name=fault.in_name),
                 message,
-                hint=fault.hint,
-                warning=fault.is_warning or (subject.tentative and not fault.in_name),
+                hint=hint,
+                warning=fault.is_warning or bool(source) or (subject.tentative and fault.by_value),
             )
 
     def _group(self, level: Level, group: _Subject, key: str, size: str, spent: Spent) -> None:
@@ -208,7 +217,12 @@ class Checker:
         if self.spent is None or not isinstance(values, dict):
             return None
         given = {
-            name: Given(value, subject.written(*at, name), fallback=subject.place(*at, name))
+            name: Given(
+                value,
+                subject.written(*at, name),
+                fallback=subject.place(*at, name),
+                provisional=subject.tentative or bool(subject.provisional_source(level, *at, name)),
+            )
             for name, value in values.items()
         }
         secret = values if at and at[0] in subject.secret else subject.secret
@@ -239,3 +253,12 @@ def _indexed(value: Json, index_var: str) -> Json:
     if isinstance(value, list):
         return [_indexed(item, index_var) for item in value]
     return value.replace(index_var, "0") if isinstance(value, str) else value
+
+
+def _masked(message: str, values: Properties, schema: TypeSchema, secret: Collection[str]) -> str:
+    """A type's own message may show a value."""
+    for name, value in values.items():
+        field = (schema.properties or {}).get(name)
+        if (name in secret or (field and field.secret)) and isinstance(value, str) and value:
+            message = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", MASK, message)
+    return message

@@ -24,8 +24,14 @@ from heatproof.template.expressions import (
 )
 from heatproof.template.limits import OverLimit, measure
 from heatproof.template.nodes import Node
-from heatproof.template.problems import Problems, Span, closest, did_you_mean, kind_of
-from heatproof.template.versions import INTRODUCED, SUCCESSORS, Form, Functions, Version
+from heatproof.template.problems import Problems, Span, did_you_mean, kind_of
+from heatproof.template.versions import (
+    SUCCESSORS,
+    Form,
+    Functions,
+    Version,
+    warn_if_meant_as_function,
+)
 
 # What an `if` with no else gives: the item that holds it is left out.
 ABSENT = Constant(None)
@@ -34,7 +40,6 @@ _PARAMETER_PATH = Function(data_functions.parameter_path, "", passes_unknowns=Tr
 _FIND_IN_MAP = Function(data_functions.find_in_map, "")
 _FACADE_PARTS = ("metadata", "deletion_policy", "update_policy")
 _LOOK_UPS = ("get_param", "get_resource", "get_attr", "get_file")
-_AWS_ONLY = ("Fn::Sub", "Fn::ImportValue", "Fn::Cidr", "Fn::Transform")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +76,7 @@ class Compiler:
     spent: Spent
     functions: Functions
     uses: list[Use] = field(default_factory=list)
+    switched_off: set[str] = field(default_factory=set)
     lenient: bool = False
     tentative: bool = False
     undecided: bool = False
@@ -113,8 +119,10 @@ class Compiler:
                     return self._function(name, function, argument)
                 except OverLimit as limit:
                     raise self.problems.over_limit(argument.label, limit) from None
-            if self._misplaced(name, argument.label):
+            if name in self.version.functions:
+                self.problems.add(argument.label, f"{name} cannot be used in a condition")
                 return _UNKNOWN
+            warn_if_meant_as_function(name, argument.label, self.version, self.problems)
         entries = {}
         for name, item in node.value.items():
             if name in _LOOK_UPS and len(node.value) > 1 and name in self.functions:
@@ -123,27 +131,6 @@ class Compiler:
             if (part := self.compile(item)) is not ABSENT:
                 entries[name] = part
         return MapOf(entries)
-
-    def _misplaced(self, name: str, at: Span) -> bool:
-        """Looks at the key of a one-entry map that is no function here. True if it is an error."""
-        version = self.version
-        if name in version.functions:
-            self.problems.add(at, f"{name} cannot be used in a condition")
-            return True
-        if name in INTRODUCED or name.startswith("Fn::"):
-            hint = None
-            if version.is_hot and name in INTRODUCED:
-                hint = f"it needs heat_template_version {INTRODUCED[name]} or later"
-            elif name not in _AWS_ONLY and (match := closest(name, self.functions)):
-                hint = f"did you mean {match!r}?"
-            message = f"{name} is plain data here: it is not a function in version {version.name}"
-            self.problems.warn(at, message, hint=hint)
-        elif name.startswith(("get_", "str_", "list_")) and name != "get_input":
-            match = closest(name, self.functions)
-            if match and abs(len(match) - len(name)) <= 5:
-                message = f"{name} is plain data here: there is no such function"
-                self.problems.warn(at, message, hint=f"did you mean {match!r}?")
-        return False
 
     def fail(self, at: Span, message: str, hint: str | None = None) -> Expression:
         self.problems.add(at, message, hint=hint, warning=self.lenient)
@@ -167,7 +154,7 @@ class Compiler:
         arguments = self.compile(node)
         if isinstance(function, Function):
             try:
-                if not function.well_formed(arguments.known):
+                if not function.well_formed(_as_written(arguments, node)):
                     return self.malformed(name, node, function.usage)
             except Misuse as error:
                 self.problems.add(node.label, f"{name} {error}")
@@ -182,9 +169,9 @@ class Compiler:
             case Form.PARAMETER:
                 return self._parameter(name, arguments, node)
             case Form.RESOURCE:
-                resource = self._resource_name(name, arguments, node)
-                if resource is None:
-                    return _UNKNOWN
+                resource = self._resource_name(name, arguments, node, self.lenient)
+                if not isinstance(resource, str):
+                    return resource
                 self.uses.append(Use(resource, node, self.tentative))
                 return Reference(resource)
             case Form.ATTRIBUTE:
@@ -211,6 +198,10 @@ class Compiler:
                 self.spent.computed_values += measure(known)[0]
         except Misuse as error:
             return self.fail(at, f"{name} {error}")
+        except OverLimit as error:
+            if error.limit not in ("yaql_items", "yaql_bytes"):
+                raise
+            return self.fail(at, str(error), error.hint)
         if self.spent.computed_values > limits.current().computed_values:
             raise OverLimit("computed_values", "the template's functions make too much data")
         parts = _parts(arguments) if type(arguments) is ListOf else [arguments]
@@ -271,26 +262,34 @@ class Compiler:
         whole = ListOf([everything, first, *path])
         return Call(name, Function(look_up, ""), whole, node.label, UNKNOWN)
 
-    def _resource_name(self, name: str, argument: Expression, node: Node) -> str | None:
-        resource = argument.known
+    def _resource_name(
+        self, name: str, argument: Expression, node: Node, lenient: bool
+    ) -> str | Expression:
+        """The name or, if it is no good, what the whole function gives."""
+        resource, hint = argument.known, None
         if isinstance(resource, Unknown) and type(argument) is Constant:
             self.undecided = True
+            return _UNKNOWN
+        if isinstance(resource, Unknown):
+            message = f"{name} needs the name of a resource, and it cannot come from a resource"
         elif not isinstance(resource, str):
-            found = (
-                "a value from a resource" if isinstance(resource, Unknown) else kind_of(resource)
-            )
-            self.problems.add(node, f"{name} needs the name of a resource, not {found}")
+            message = f"{name} needs the name of a resource, not {kind_of(resource)}"
+        elif resource in self.switched_off:
+            if self.tentative:
+                return _UNKNOWN
+            message = f"resource {resource!r} is switched off by its condition"
+            hint = "put this under the same condition"
         elif resource in self.resources:
             return resource
         elif argument.is_secret(no_attribute_is_secret):
-            self.problems.add(node, "there is no resource of that name", warning=self.tentative)
+            message = "there is no resource of that name"
         else:
+            message = f"there is no resource {resource!r}"
             hint = did_you_mean(resource, self.resources)
             if resource in self.parameters:
                 hint = "that is a parameter; use get_param"
-            message = f"there is no resource {resource!r}"
-            self.problems.add(node, message, hint=hint, warning=self.tentative)
-        return None
+        self.problems.add(node, message, hint=hint, warning=lenient)
+        return _UNKNOWN if self.tentative else Failing(f"{node}: {message}")
 
     def _attribute(self, name: str, arguments: Expression, node: Node) -> Expression:
         version = self.version
@@ -299,9 +298,9 @@ class Compiler:
             usage = "[resource, attribute, key or index, ...]"
             return self.malformed(name, node, usage if version.is_hot else "[resource, attribute]")
         first, *steps = _parts(arguments)
-        resource = self._resource_name(name, first, node.find([0])[0])
-        if resource is None:
-            return _UNKNOWN
+        resource = self._resource_name(name, first, node.find([0])[0], self.tentative)
+        if not isinstance(resource, str):
+            return resource
         if steps and steps[0].known is None and version.since("2015-10-15"):
             steps = []
         attribute = steps[0].known if steps else UNKNOWN
@@ -343,6 +342,20 @@ class Compiler:
             return self.fail(node.label, f"{name} works only in a nested template")
         part = words[node.value]
         return Constant(self.facade.get(part, "Delete" if part == "deletion_policy" else {}))
+
+
+def _as_written(arguments: Expression, node: Node) -> Json:
+    """The arguments, with those that a function gives as unknown: their form is not at fault."""
+    known = arguments.known
+    if isinstance(known, dict) and isinstance(node.value, dict):
+        return {k: UNKNOWN if _is_call(node.get(k), v) else v for k, v in known.items()}
+    return known
+
+
+def _is_call(node: Node | None, value: Json) -> bool:
+    if node is None or not isinstance(node.value, dict) or len(node.value) != 1:
+        return False
+    return not isinstance(value, dict) or value.keys() != node.value.keys()
 
 
 def _folded(whole: Expression, parts: list[Expression]) -> Expression:

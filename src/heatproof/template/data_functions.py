@@ -188,7 +188,8 @@ def repeat(arguments: Json, *, over_maps: bool = True, can_pair: bool = True) ->
         if isinstance(template, str):
             for placeholder, value in zip(for_each, row, strict=True):
                 expect(placeholder, str, "each placeholder")
-                room -= 1 + template.count(placeholder) * len(expect(value, str, "each item"))
+                room -= template.count(placeholder) * len(expect(value, str, "each item"))
+                room -= 16 + len(template) // 16  # The search has a cost even if it finds nothing.
                 if room < 0:
                     raise OverLimit("values", "repeat would make too large a value")
                 template = template.replace(placeholder, value)

@@ -26,7 +26,8 @@ STRATEGIES = ("overwrite", "merge", "deep_merge")
 class Given:
     """One value for a parameter. `strategy` says how it joins those given before it.
 
-    If it `may_stray`, Heat passes it over when the template has no such parameter.
+    If it `may_stray`, Heat passes it over when the template has no such parameter. One that
+    is `provisional` may be a placeholder, to be overridden when a stack is built.
     """
 
     value: Json
@@ -34,6 +35,7 @@ class Given:
     strategy: str = "overwrite"
     may_stray: bool = False
     fallback: Span | None = None
+    provisional: bool = False
 
     @property
     def span(self) -> Span | None:

@@ -34,6 +34,8 @@ DEPRECATED = {
     "OS::Nova::FloatingIPAssociation": "OS::Neutron::FloatingIPAssociation",
 }
 
+DEPRECATED_ATTRIBUTES = {("OS::Nova::Server", "first_address"): "networks or addresses"}
+
 _CURRENT = _names(
     {
         "OS::Nova": "Flavor HostAggregate KeyPair Quota Server ServerGroup",

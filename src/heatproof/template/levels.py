@@ -48,6 +48,7 @@ class Level:
     """`base` is what the template's paths are relative to. `building` is false for a mere check.
 
     `ancestry` holds the templates above this one, each with the parameters that it was given.
+    The `provisional` parameters may hold placeholders, so a property that one spoils is a warning.
     """
 
     files: Mapping[str, str]
@@ -57,6 +58,7 @@ class Level:
     base: str
     check: Callable[["Level", Template, Problems], None]
     ancestry: tuple[tuple[str, Json], ...] = ()
+    provisional: frozenset[str] = frozenset()
     places: dict[str, Span] = field(default_factory=dict)
     uses: list[Use] = field(default_factory=list)
 
@@ -222,6 +224,7 @@ class Level:
             environment=environment,
             base=key or self.base,
             ancestry=(*self.ancestry, entry),
+            provisional=frozenset(name for name in given if given[name].provisional),
             uses=[],
         )
         template = level.read(root, stack, caller, facade, problems, spent)

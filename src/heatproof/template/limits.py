@@ -1,7 +1,6 @@
 """Bounds on what a template may cost. They belong to the process, not to a template."""
 
 import signal
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,6 +47,7 @@ def use(limits: Limits) -> None:
 class OverLimit(Exception):
     def __init__(self, limit: str, what: str) -> None:
         super().__init__(f"{what}: the limit {limit} is {getattr(_current, limit):,}")
+        self.limit = limit
         self.hint = f"to raise it, set HEATPROOF_LIMITS={limit}=NUMBER"
 
 
@@ -97,10 +97,13 @@ def processor_time(limit: str, what: str) -> Iterator[None]:
 
     Only a signal can stop a regular expression, and only the main thread gets signals.
     """
-    if threading.current_thread() is not threading.main_thread():
+    try:
+        previous = signal.signal(signal.SIGVTALRM, _interrupt)
+    except ValueError:
+        previous = None
+    if previous is None:
         yield
         return
-    previous = signal.signal(signal.SIGVTALRM, _interrupt)
     try:
         try:
             signal.setitimer(signal.ITIMER_VIRTUAL, getattr(_current, limit) / 1000)

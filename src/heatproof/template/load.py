@@ -6,6 +6,7 @@ from heatproof.template.compiler import Spent
 from heatproof.template.definitions import StackIdentity, Template
 from heatproof.template.environment import read_environments
 from heatproof.template.levels import UNKNOWN_FACADE, Level, reporting
+from heatproof.template.nodes import Node
 from heatproof.template.parameters import hide_defaults
 from heatproof.template.parser import parse
 from heatproof.template.problems import Problems
@@ -38,6 +39,7 @@ def load(goal: Goal, catalogue: Catalogue, *, stack: StackIdentity | None) -> Te
             base=name,
             check=_check_one_level,
             ancestry=((name, None),),
+            provisional=frozenset() if stack else _declared(root) - goal.parameters.keys(),
         )
         spent = Spent()
         # Checked on its own, a template may well be meant for nesting.
@@ -50,6 +52,11 @@ def load(goal: Goal, catalogue: Catalogue, *, stack: StackIdentity | None) -> Te
     template, warnings = reporting(work)
     template.warnings = warnings
     return template
+
+
+def _declared(root: Node) -> frozenset[str]:
+    section = root.get("parameters") or root.get("Parameters")
+    return frozenset(section.value if section and isinstance(section.value, dict) else ())
 
 
 def _check_one_level(level: Level, template: Template, problems: Problems) -> None:

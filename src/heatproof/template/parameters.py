@@ -11,7 +11,7 @@ from heatproof.template.environment import Environment, Given, merge
 from heatproof.template.formats import CLOUD_CONSTRAINTS
 from heatproof.template.limits import OverLimit, measure
 from heatproof.template.nodes import Node, entries, items, text_of
-from heatproof.template.problems import Problems, Span, did_you_mean, kind_of
+from heatproof.template.problems import Problems, Span, closest, did_you_mean, kind_of
 from heatproof.template.properties import to_number
 from heatproof.template.versions import Version
 
@@ -150,7 +150,8 @@ class Binder:
         parameters = {name: self._parameter(name, node) for name, node in section.items()}
         for name, layers in self.environment.parameters.items():
             for given in layers if name not in parameters else ():
-                if given.node and self.caller:
+                meant = parameters.get(closest(name, parameters) or "")
+                if given.node and meant and meant.hidden:
                     self.problems.hide(given.node)
                 self.problems.add(
                     given.node.label if given.node else given.fallback,
@@ -260,7 +261,10 @@ class Binder:
                     raise ValueError(fault)
         except (ValueError, OverflowError) as error:
             shown = "" if hidden or not is_known(given.value) else f", but is {given.value!r:.60}"
-            self.problems.add(given.span or definition, f"{what} {error}{shown}", hint=hint)
+            message = f"{what} {error}{shown}"
+            self.problems.add(
+                given.span or definition, message, hint=hint, warning=given.provisional
+            )
             return UNKNOWN
         except OverLimit as limit:
             raise self.problems.over_limit(given.span or definition, limit) from None

@@ -35,11 +35,15 @@ _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s\[\]{}:,]+')
 class _Parsed:
     root: Node | None
     problems: list[Problem]
+    replaced: list[Node] = field(default_factory=list)
 
 
 def parse(name: str, text: str, problems: Problems, *, all_secret: bool = False) -> Node | None:
     """The document, or None if it cannot be read. An empty one is a node that holds null."""
     parsed = _parse(name, text, limits.current())
+    # No schema will ever see a value that a duplicate key replaced, and it may be a secret.
+    for node in parsed.replaced:
+        problems.hide(node)
     for problem in parsed.problems:
         if parsed.root is None and problem.span:
             for secret in guarded_part(problem.span, all_secret):
@@ -68,7 +72,7 @@ def _parse(name: str, text: str, bounds: Limits) -> _Parsed:
         return _Parsed(None, [error.problem])
     except (yaml.YAMLError, UnicodeError) as error:
         return _Parsed(None, [explain(source, error)])
-    return _Parsed(tree.root or Node(source, 1, 1, 1, 1, None), tree.warnings)
+    return _Parsed(tree.root or Node(source, 1, 1, 1, 1, None), tree.warnings, tree.replaced)
 
 
 @dataclass(slots=True)
@@ -89,6 +93,7 @@ class _Tree:
         self.bounds = bounds
         self.root: Node | None = None
         self.warnings: list[Problem] = []
+        self.replaced: list[Node] = []
         self.anchors: dict[str, tuple[Node, int, int]] = {}
         self.open: list[_Open] = []
         self.size = 0
@@ -121,6 +126,7 @@ class _Tree:
                 if type(name) is not str:
                     name = self._key_text(key)
                 if name in into:
+                    self.replaced.append(into[name])
                     message = f"duplicate key {name!r} replaces the one on line "
                     hint = "the last one wins; remove the other"
                     self.warnings.append(

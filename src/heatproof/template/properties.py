@@ -29,13 +29,19 @@ class PropertyError(HeatproofError):
 
 @dataclass(frozen=True)
 class Fault:
-    """`path` is as written. `in_name` says that the name is wrong, and not the value."""
+    """`path` is as written. `in_name` says that the name is wrong, and not the value.
+
+    `by_value` says that another value of the same type could be right. `from_type` marks one
+    of the type's own `mistakes`.
+    """
 
     path: Path
     message: str
     hint: str | None = None
     in_name: bool = False
     is_warning: bool = False
+    by_value: bool = False
+    from_type: bool = False
 
 
 def normalise(schema: TypeSchema, values: Json) -> Properties:
@@ -63,7 +69,7 @@ def examine(schema: TypeSchema, values: Json) -> tuple[Properties, list[Fault]]:
         properties = check_fields(schema.properties, values, schema.name, (), faults)
     if all(fault.is_warning for fault in faults):
         for name, message in schema.mistakes(properties):
-            faults.append(Fault((name,) if name else (), message, in_name=True))
+            faults.append(Fault((name,) if name else (), message, in_name=True, from_type=True))
     return properties, faults
 
 
@@ -161,7 +167,9 @@ def _checked(field: Property, value: Json, owner: str, path: Path, faults: list[
     except (ValueError, TypeError, KeyError, OverflowError):
         found = "this string" if isinstance(value, str) else kind_of(value)
         hint = "put it in quotes" if field.kind == "string" and isinstance(value, float) else None
-        faults.append(Fault(path, f"{_dotted(path)} must be {wanted}, not {found}", hint))
+        by_value = isinstance(value, str) and field.kind not in ("list", "map")
+        message = f"{_dotted(path)} must be {wanted}, not {found}"
+        faults.append(Fault(path, message, hint, by_value=by_value))
         return value
     if isinstance(field, Map) and field.fields is not None:
         value = check_fields(field.fields, value, owner, path, faults)
@@ -172,7 +180,7 @@ def _checked(field: Property, value: Json, owner: str, path: Path, faults: list[
             if item is not None
         ]
     if broken := _broken_constraint(field, value):
-        faults.append(Fault(path, f"{_dotted(path)} {broken}"))
+        faults.append(Fault(path, f"{_dotted(path)} {broken}", by_value=True))
     return value
 
 

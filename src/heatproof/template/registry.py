@@ -30,6 +30,8 @@ class Registry:
 
     def resolve(self, written: str, resource: str, exists: Callable[[str], bool]) -> Target:
         """Follows mappings to a template or a type that exists, or else to the first dead end."""
+        if not self.types and not self.resources and exists(written):
+            return Target(written)
         pending = [Target(written)]
         seen: set[str] = set()
         dead_end = None

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 
 from heatproof.model.values import Json, Unknown
-from heatproof.template.compiler import Compiler, Use
+from heatproof.template.compiler import Compiler
 from heatproof.template.definitions import Output, Resource
 from heatproof.template.expressions import Constant, Expression, Failing
+from heatproof.template.limits import OverLimit, measure
 from heatproof.template.nodes import Node, entries, names, text_of
 from heatproof.template.ordering import in_dependency_order
 from heatproof.template.problems import Problems, Span, closest, did_you_mean, kind_of
@@ -47,6 +48,7 @@ class Sections:
     def resources(self) -> dict[str, Resource]:
         nodes = self.compiler.resources
         self.truths = {name: self._truth(node) for name, node in nodes.items()}
+        self.compiler.switched_off = {name for name in nodes if self.truths[name] is False}
         resources, needs = {}, {}
         for name, node in nodes.items():
             with self.compiler.under(self.truths[name]):
@@ -114,7 +116,7 @@ class Sections:
             written_properties=written,
         )
         needs = self._explicit(keys.get(words["depends_on"]))
-        for use in self._usable(self.compiler.uses[first_use:]):
+        for use in self.compiler.uses[first_use:]:
             # Branches that exclude each other could close a cycle that no real stack has.
             if not use.tentative:
                 needs.setdefault(use.resource, use.span)
@@ -133,23 +135,24 @@ class Sections:
                 self.problems.add(item, f"there is no resource {item.value!r}", hint=hint)
         return needs
 
-    def _usable(self, uses: list[Use]) -> list[Use]:
-        for use in uses:
-            if self.truths[use.resource] is False and not use.tentative:
-                message = f"resource {use.resource!r} is switched off by its condition"
-                self.problems.add(use.span, message, hint="put this under the same condition")
-        return uses
-
     def _map(self, definition: Node, key: str) -> Expression:
         node = definition.get(self.words[key])
         if node is None:
             return _EMPTY
-        expression = self.compiler.compile_map(node)
+        expression = self._bounded(self.compiler.compile_map(node), node)
         if expression.known is None:
             return _EMPTY
         if not isinstance(expression.known, dict | Unknown):
             self.problems.add(node, f"{key} must be a map, not {kind_of(expression.known)}")
             return Constant(Unknown())
+        return expression
+
+    def _bounded(self, expression: Expression, node: Node) -> Expression:
+        """A large parameter named many times is cheap here, but not once it is written out."""
+        try:
+            measure(expression.known)
+        except OverLimit as limit:
+            raise self.problems.over_limit(node.label, limit) from None
         return expression
 
     def _fixed_text(self, definition: Node, key: str) -> str | None:
@@ -194,11 +197,9 @@ class Sections:
                 if errors == self.problems.errors:
                     self.problems.add(node.label, f"output {name!r} has no {word('value')}")
             elif (truth := self._truth(node)) is not False:
-                first_use = len(compiler.uses)
                 with compiler.under(truth):
                     compiler.lenient = True
-                    value = compiler.compile(keys[word("value")])
-                self._usable(compiler.uses[first_use:])
+                    value = self._bounded(compiler.compile(keys[word("value")]), node)
                 if truth is None:
                     value = Constant(Unknown())
             outputs[name] = Output(value, text_of(keys.get(word("description"))))

@@ -6,8 +6,9 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlunsplit
 
 from heatproof.model.values import Json, Unknown
+from heatproof.template import limits
 from heatproof.template.expressions import Misuse
-from heatproof.template.limits import allow_text
+from heatproof.template.limits import OverLimit, allow_text
 from heatproof.template.problems import kind_of
 
 URL_PARTS = ("scheme", "username", "password", "host", "port", "path", "query", "fragment")
@@ -62,7 +63,7 @@ def replace(
         if not expect(placeholder, str, "each placeholder"):
             raise Misuse("cannot replace an empty placeholder")
     # Even positions hold the template's own text, and odd ones what was put in.
-    pieces, length = [template], len(template)
+    pieces, length, work = [template], len(template), 0
     for placeholder in sorted(params, key=lambda text: (-len(text), text)):
         value = params[placeholder]
         if none_empty and value in (None, "", [], {}):
@@ -75,6 +76,9 @@ def replace(
             text = _as_json(value)
         else:
             text = "" if value is None else str(value)
+        work += len(pieces) + len(template) // 512
+        if work > limits.current().computed_values:
+            raise OverLimit("computed_values", "there are too many placeholders for this text")
         count = sum(piece.count(placeholder) for piece in pieces[::2])
         if not count:
             if all_used:
@@ -134,7 +138,7 @@ def base64(text: Json) -> Json:
 def digest(arguments: Json) -> str:
     if not isinstance(arguments, list) or len(arguments) != 2:
         raise Misuse("needs an algorithm and a string")
-    algorithm = expect(arguments[0], str, "the algorithm").lower()
+    algorithm: str = expect(arguments[0], str, "the algorithm").lower()
     try:
         data = expect(arguments[1], str, "the value").encode("latin-1")
     except UnicodeError:
@@ -172,4 +176,4 @@ def make_url(arguments: Json) -> str:
         except (ValueError, TypeError, OverflowError):
             raise Misuse("needs a port from 1 to 65535") from None
         place += f":{arguments['port']}"
-    return urlunsplit((scheme, place, path, str(query).replace("%2F", "/"), fragment))
+    return urlunsplit((scheme, place, path, query.replace("%2F", "/"), fragment))

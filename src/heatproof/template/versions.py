@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
-from heatproof.model.values import Json, Unknown
+from heatproof.model.values import Json, Unknown, is_known
 from heatproof.template import data_functions as data
 from heatproof.template import queries
 from heatproof.template import text_functions as text
 from heatproof.template.expressions import Function
 from heatproof.template.nodes import Node
-from heatproof.template.problems import Problems, kind_of
+from heatproof.template.problems import Problems, Span, closest, kind_of
 
 
 class Form(Enum):
@@ -80,6 +80,15 @@ def _yaql_form(value: Json) -> bool:
     if isinstance(value.get("expression"), str):
         queries.check(value["expression"])
     return isinstance(value.get("expression"), str | Unknown)
+
+
+def _url_form(value: Json) -> bool:
+    if not isinstance(value, dict) or value.keys() - set(text.URL_PARTS):
+        return False
+    # A scheme with a colon is refused only once the value is asked for.
+    known = {key: part for key, part in value.items() if key != "scheme" and is_known(part)}
+    text.make_url(known)
+    return True
 
 
 def _replace(**options: bool) -> Function:
@@ -166,7 +175,7 @@ _HOT_CHANGES: dict[str, Functions] = {
         "make_url": Function(
             text.make_url,
             "{" + ", ".join(text.URL_PARTS) + "}, each optional",
-            lambda v: isinstance(v, dict) and v.keys() <= set(text.URL_PARTS),
+            _url_form,
         ),
     },
     "2018-03-02": {},
@@ -221,7 +230,8 @@ VERSION_KEYS: dict[str, dict[str, Version]] = {
     },
 }
 # The first HOT version that has each function.
-INTRODUCED = {name: date for date, new in reversed(_HOT_CHANGES.items()) for name in new}
+_INTRODUCED = {name: date for date, new in reversed(_HOT_CHANGES.items()) for name in new}
+_AWS_ONLY = ("Fn::Sub", "Fn::ImportValue", "Fn::Cidr", "Fn::Transform")
 SUCCESSORS = {
     "Ref": "get_resource or get_param",
     "Fn::Join": "list_join",
@@ -231,6 +241,23 @@ SUCCESSORS = {
     "Fn::ResourceFacade": "resource_facade",
     "Fn::Base64": "the string itself",
 }
+
+
+def warn_if_meant_as_function(name: str, at: Span, version: Version, problems: Problems) -> None:
+    """Heat silently reads a function that the version lacks as a map with one entry."""
+    if name in _INTRODUCED or name.startswith("Fn::"):
+        hint = None
+        if version.is_hot and name in _INTRODUCED:
+            hint = f"it needs heat_template_version {_INTRODUCED[name]} or later"
+        elif name not in _AWS_ONLY and (match := closest(name, version.functions)):
+            hint = f"did you mean {match!r}?"
+        message = f"{name} is plain data here: it is not a function in version {version.name}"
+        problems.warn(at, message, hint=hint)
+    elif name.startswith(("get_", "str_", "list_")) and name != "get_input":
+        match = closest(name, version.functions)
+        if match:
+            message = f"{name} is plain data here: there is no such function"
+            problems.warn(at, message, hint=f"did you mean {match!r}?")
 
 
 def version_of(root: Node, problems: Problems) -> Version | None:
