@@ -77,10 +77,10 @@ def test_a_refusal_names_the_limit(case):
 
 
 def test_functions_share_one_allowance():
-    limits.use(Limits(computed_values=250))
+    limits.use(Limits(computed_values=1000))
     one = f"{{list_concat: [{HUNDRED}]}}"
     assert loaded(valued(f"[{one}, {one}]")).warnings == []
-    assert "the limit computed_values is 250" in str(refusal(valued(f"[{one}, {one}, {one}]")))
+    assert "the limit computed_values is 1,000" in str(refusal(valued(f"[{one}, {one}, {one}]")))
 
 
 def test_a_limit_can_be_raised():

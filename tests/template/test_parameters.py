@@ -185,6 +185,11 @@ def test_a_bad_environment_gives_one_error(environment, message):
     assert error.startswith("env2.yaml:") and message in error
 
 
+def test_an_empty_environment_gets_a_warning():
+    assert warnings("", "\n") == ["this environment file is empty"]
+    assert warnings("", "# Nothing to set yet.") == []
+
+
 def test_what_is_not_acted_on_gets_a_warning():
     environment = """
         resource_registry: {resources: {r: {hooks: pre-create}}}

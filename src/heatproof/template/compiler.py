@@ -195,7 +195,7 @@ class Compiler:
                 known = function.apply(arguments.known)
             else:
                 known = function(arguments.known)
-                self.spent.computed_values += measure(known)[0]
+                self.spent.computed_values += measure(known)[0] * (1 if type(known) is str else 4)
         except Misuse as error:
             return self.fail(at, f"{name} {error}")
         except OverLimit as error:

@@ -65,6 +65,8 @@ def read_environments(
         if root is None:
             readable = False
             continue
+        if not document.text.strip():
+            problems.warn(root, "this environment file is empty")
         _hide_values(root, public, problems)
         if root.get("heat_template_version"):
             problems.add(

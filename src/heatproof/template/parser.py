@@ -185,7 +185,7 @@ class _Tree:
 def _read_yaml(tree: _Tree) -> None:
     source, add = tree.source, tree.add
     next_event = _LOADER(source.text).get_event
-    strings: set[str] = set()
+    resolved: dict[str, Json] = {}
     event: Any
     while (event := next_event()) is not None:
         kind = type(event)
@@ -196,10 +196,14 @@ def _read_yaml(tree: _Tree) -> None:
             )
             if event.tag and event.tag != "!":
                 node.value = _construct(event.tag, node)
-            elif event.implicit[0] and text not in strings:
-                _resolve(node, tree)
-                if node.value is text and text != "<<":
-                    strings.add(text)
+            elif event.implicit[0]:
+                if text in resolved:
+                    node.value = resolved[text]
+                else:
+                    _resolve(node, tree)
+                    # A merge key depends on its place, and a base-60 number is warned of each time.
+                    if text != "<<" and (node.value is text or ":" not in text):
+                        resolved[text] = node.value
             size = 1 + len(text) // CHARACTERS_PER_VALUE
             if event.anchor:
                 tree.anchors[event.anchor] = (node, size, 0)

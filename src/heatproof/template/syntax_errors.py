@@ -32,11 +32,12 @@ def explain(source: Source, error: Exception) -> Problem:
     if bad := _NOT_IN_YAML.search(source.text):
         message = f"the control character U+{ord(bad.group()):04X} is not allowed"
         return Problem(span_at(source, bad.start()), message, "remove it; save the file as UTF-8")
-    if re.match(r'\s*\{\s*"', source.text):
+    if re.match(r'\s*(?://.*\s*)?\{\s*["/]', source.text):
         try:
             json.loads(source.text)
         except json.JSONDecodeError as wrong:
-            return Problem(span_at(source, wrong.pos), f"not valid JSON: {wrong.msg}")
+            hint = "JSON has no comments" if source.text.startswith("/", wrong.pos) else None
+            return Problem(span_at(source, wrong.pos), f"not valid JSON: {wrong.msg}", hint)
         except (ValueError, RecursionError):
             pass
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
@@ -53,8 +54,13 @@ def explain(source: Source, error: Exception) -> Problem:
     indent = text[: len(text) - len(text.lstrip())]
     if "\t" in indent:
         return Problem(span, "this line is indented with a tab", "YAML is indented with spaces")
-    if "\xa0" in indent:
-        return Problem(span, "this line is indented with no-break spaces", "use plain spaces")
+    if text.startswith("```"):
+        return Problem(span, "this is a Markdown fence, not YAML", "remove the lines of backticks")
+    for number in (line, line - 1):
+        nearby = source.lines[number - 1] if 0 < number <= len(source.lines) else ""
+        if match := re.search("(?:^ *|[:-])(\xa0)", nearby):
+            at = Span(source, number, match.end(), number, match.end() + 1)
+            return Problem(at, "this is a no-break space", "replace it with a plain space")
     if error.context_mark and error.context_mark.line != mark.line:
         what += f" ({error.context} that starts on line {error.context_mark.line + 1})"
     hint = next((hint for sign, hint in _HINTS.items() if sign in what), None)
