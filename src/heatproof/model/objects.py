@@ -32,6 +32,7 @@ class Intent(Struct, frozen=True, kw_only=True, omit_defaults=True):
     operation: int
     first_at: float
     at: float
+    ended_at: float = 0.0
     outcome: Outcome | None = None
     message: str = ""
     tries: dict[Outcome, int] = {}
@@ -60,6 +61,7 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     properties: Properties = {}  # With names resolved to ids.
     past: tuple[Properties, ...] = ()  # Earlier properties, whose effects may linger.
     changed: tuple[str, ...] = ()  # Properties that count only once they are read back.
+    secret: tuple[str, ...] = ()  # Properties whose values must not be shown.
     names: dict[str, str] = {}  # What each name resolved to.
     data: dict[str, Json] = {}  # The type's own notes, generated secrets among them.
     seen: Json = None  # As read when it was built. Other resources get their attributes from this.
@@ -75,6 +77,7 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     status_at: float = 0.0
     reason: str = ""
 
+    lasting: str = ""  # What this operation did that no rollback can undo.
     intent: Intent | None = None
     doubt_until: float = 0.0
     create_in_doubt: bool = False  # It may have a twin.
@@ -87,6 +90,12 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def writing(self) -> bool:
         return self.intent is not None and self.intent.outcome is None
+
+    @property
+    def accepted(self) -> Intent | None:
+        """The latest write, if the cloud may have accepted it."""
+        tries = self.intent.tries if self.intent else ()
+        return self.intent if any(each.in_doubt or each is Outcome.OK for each in tries) else None
 
     def in_doubt(self, now: float) -> bool:
         return now < self.doubt_until

@@ -39,6 +39,7 @@ class Operation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     committed: bool = False
     stopping: str | None = None  # Why nothing new may start.
     failures: dict[str, str] = {}  # By resource.
+    undeletable: tuple[str, ...] = ()  # Keys of the objects whose delete failed.
     cause: str = ""  # What led to a rollback.
 
     @property

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from heatproof.model.objects import Object
 from heatproof.model.requests import Read, Request
-from heatproof.model.values import Json, Properties
+from heatproof.model.values import Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +44,7 @@ class Write:
     remember: dict[str, Json] = field(default_factory=dict)  # Committed with the intent.
     settles: tuple[str, ...] = ()  # Properties to trust if accepted but read back in other words.
     shows: Read | None = None  # The read whose reply this write's reply equals.
+    creates: bool = False  # Its reply names the new object.
     deletes: bool = False  # From here on the object may not be chosen.
     releases: bool = False  # It undoes a link that the goal may want back.
     loses: str | None = None  # What it destroys for good.
@@ -75,16 +76,10 @@ class Wait:
 class Reserve:
     """Add a row to the ledger. The engine supplies its mark and any generated secrets."""
 
-    resource: str
-    type: str
-    properties: Properties
-    owner: str | None = None
-    names: dict[str, str] = field(default_factory=dict)
-    data: dict[str, Json] = field(default_factory=dict)
-    reason: str = ""
+    row: Object  # Its key, mark, serial and default name are blank.
 
     def __str__(self) -> str:
-        return f"reserve {self.resource}"
+        return f"reserve {self.row.resource}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -135,7 +135,10 @@ class Client:
         asked: set[str | None] = set()
         while True:
             page_url = f"{url}?{query}" if query else url
-            page = await self._exchange(read.service, "GET", page_url, read.microversion)
+            method, body = ("POST", read.ask.encode()) if read.ask else ("GET", None)
+            page = await self._exchange(
+                read.service, method, page_url, read.microversion, body=body
+            )
             if page.outcome in (Outcome.NOT_FOUND, Outcome.REFUSED) and asked:
                 # The object that marked our place was deleted. That says nothing about the list.
                 return replace(page, outcome=Outcome.LOST)

@@ -39,7 +39,7 @@ class Collection:
         return Read(self.service, path, query, self.listing, self.microversion)
 
     def post(self, fields: Json, microversion: str | None = None, **beside: Json) -> Request:
-        body = {self.member: fields, **beside}
+        body = {str(self.member): fields, **beside}
         return Request(self.service, "POST", self.path, body, microversion)
 
     def put(self, id: str, fields: Json) -> Request:

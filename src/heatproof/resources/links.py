@@ -56,11 +56,8 @@ def detach_port(server_id: str, port_id: str, *, deletes: bool = False) -> Write
 
 
 def is_detaching(row: Object, port_id: str) -> bool:
-    """Whether a detach was sent that may have been accepted."""
-    intent = row.intent
-    if not intent or intent.subject != port_id or not intent.does.startswith("detach port"):
-        return False
-    return any(outcome.in_doubt or outcome == "ok" for outcome in intent.tries)
+    sent = row.accepted
+    return sent is not None and sent.subject == port_id and sent.does.startswith("detach port")
 
 
 def free_port(port: Json, world: World) -> Write | None:
@@ -108,7 +105,12 @@ def volume_claim(volume_id: str, server_id: str | None, world: World) -> Claim:
     return Claim(VOLUME, volume_id, (server_id or "") if shared else None)
 
 
-def bind_floating_ip(floating_ip_id: str, port_id: str, address: str | None) -> Write:
+def bind_floating_ip(
+    row: Object, floating_ip: Json, port_id: str, address: str | None, world: World
+) -> Write:
+    floating_ip_id, bound_to = floating_ip["id"], floating_ip["port_id"]
+    if bound_to not in (None, port_id) and taken_over(row, floating_ip_id, bound_to, world):
+        raise Refusal(f"another resource binds floating IP {floating_ip_id} to port {bound_to}")
     fields = {"port_id": port_id, **({"fixed_ip_address": address} if address else {})}
     request = FLOATING_IPS.put(floating_ip_id, fields)
     does = f"bind floating IP {floating_ip_id} to port {port_id}"

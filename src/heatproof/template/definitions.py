@@ -36,6 +36,7 @@ class Parameter:
     type: str
     value: Json = field(repr=False)
     span: Span
+    given: bool  # Its value is not a default.
     hidden: bool
     immutable: bool
     cloud_constraints: tuple[str, ...]

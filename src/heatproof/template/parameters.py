@@ -193,6 +193,7 @@ class Binder:
             type=kind or "string",
             value=value,
             span=next((given.span for given in reversed(layers) if given.span), node.label),
+            given=bool(layers),
             hidden=hidden,
             immutable=_TRUTH.get(text_of(keys.get("immutable")).lower(), False),
             cloud_constraints=tuple(

@@ -1,6 +1,7 @@
 """A volume on a server. Its two ends are its identity."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from heatproof.model.objects import Object
 from heatproof.model.steps import Claim, Write
@@ -53,7 +54,8 @@ class VolumeAttachment(ResourceType):
         volume = require(world, VOLUMES, row.properties["volume_id"])
         if self.read(row, world):
             raise Refusal(f"volume {volume['id']} is attached already, and not by this resource")
-        return links.attach_volume(server, volume, row.properties.get("mountpoint"))
+        write = links.attach_volume(server, volume, row.properties.get("mountpoint"))
+        return replace(write, creates=True)
 
     def find(self, row: Object, world: World) -> list[str]:
         return [self.created_id(row, None)] if self.read(row, world) else []

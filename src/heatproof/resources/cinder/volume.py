@@ -111,7 +111,9 @@ class Volume(CloudType):
             else {}
         )
         request = VOLUMES.post(fields, "3.47" if "backup_id" in given else None, **hints)
-        return Write(request, "create the volume", remember={"by_metadata": by_metadata})
+        return Write(
+            request, "create the volume", remember={"by_metadata": by_metadata}, creates=True
+        )
 
     def find(self, row: Object, world: World) -> list[str]:
         if row.data.get("by_metadata"):
@@ -121,10 +123,9 @@ class Volume(CloudType):
         return [hit["id"] for hit in hits if hit["name"] == row.default_name]
 
     def await_rest(self, row: Object, body: Json, world: World) -> None:
-        # Attaching and detaching are the business of whatever holds the link.
-        if body["status"] not in ("reserved", "attaching", "detaching") or row.changed:
-            if row.built_in != world.operation.number or body["status"] == "deleting":
-                links.await_volume(body)
+        # Once it is built, attaching and detaching are the business of whatever holds the link.
+        if row.built_in != world.operation.number or body["status"] == "deleting":
+            links.await_volume(body)
 
     def failure(self, row: Object, body: Json) -> str | None:
         failed = body["status"].startswith("error")
@@ -147,7 +148,7 @@ class Volume(CloudType):
         if write := _detach(row, body, world):
             return write
         links.await_volume(body)
-        if row.deletion_policy == "Snapshot" and row.built_in and not row.surplus:
+        if row.deletion_policy == "Snapshot" and row.seen is not None and not row.surplus:
             if write := _back_up(row, body, world):
                 return write
         return super().delete(row, body, world)

@@ -89,7 +89,7 @@ def _leaving_subnets(row: Object, world: World) -> list[str]:
 
 def _any_subnet(row: Object, leaving: list[str], world: World) -> list[Json]:
     """One subnet of each IP version, as Neutron would pick, but none that is leaving."""
-    network, first = row.properties["network"], {}
+    network, first = row.properties["network"], dict[int, Json]()
     for subnet in world.search(SUBNETS, network_id=network):
         if subnet["network_id"] == network and subnet["id"] not in leaving:
             first.setdefault(subnet["ip_version"], {"subnet_id": subnet["id"]})

@@ -58,7 +58,7 @@ class NeutronType(CloudType):
             fields["description"] = mark_text(row)
         remember = {"marked_by": "name" if by_name else "description"}
         does = f"create the {self.collection.noun}"
-        return Write(self.collection.post(fields), does, remember=remember)
+        return Write(self.collection.post(fields), does, remember=remember, creates=True)
 
     def find(self, row: Object, world: World) -> list[str]:
         field = row.data.get("marked_by", "description")
@@ -144,7 +144,7 @@ def place_on_agents(
     """Moves a network or router to the agents that `keys` name. It takes an administrator."""
     if not any(key in keys for key in row.changed):
         return None
-    given = next((row.properties[key] for key in keys if row.properties.get(key)), [])
+    given: Json = next((row.properties[key] for key in keys if row.properties.get(key)), [])
     wanted = [given] if isinstance(given, str) else given
     hosting = [each["id"] for each in world.fetch(Read("network", agents_path))["agents"]]
     for agent in hosting:

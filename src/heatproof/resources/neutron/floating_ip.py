@@ -1,6 +1,7 @@
 """Floating IPs, and their link to a port."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 
 from heatproof.model.objects import Object
 from heatproof.model.steps import Claim, Write
@@ -79,7 +80,7 @@ class FloatingIP(NeutronType):
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         port_id, address = row.properties.get("port_id"), row.properties.get("fixed_ip_address")
         if port_id and not is_bound(body, port_id, address):
-            return links.bind_floating_ip(id_of(row), port_id, address)
+            return links.bind_floating_ip(row, body, port_id, address, world)
         bound_by_us = body["port_id"] and any(p.get("port_id") == body["port_id"] for p in row.past)
         if (
             not port_id
@@ -148,8 +149,9 @@ class FloatingIPAssociation(ResourceType):
             raise Refusal(
                 f"floating IP {floating_ip['id']} was bound to this port by another owner"
             )
-        return links.bind_floating_ip(
-            floating_ip["id"], port_id, row.properties.get("fixed_ip_address")
+        address = row.properties.get("fixed_ip_address")
+        return replace(
+            links.bind_floating_ip(row, floating_ip, port_id, address, world), creates=True
         )
 
     def find(self, row: Object, world: World) -> list[str]:

@@ -201,7 +201,7 @@ class Port(NeutronType):
         if any(have.get(key) != want.get(key) for key in ("network", "mac_address")):
             return None
         asked = want.get("fixed_ips") or [{}]
-        held = [*(have.get("fixed_ips") or ()), *addresses.as_properties(row.seen), {}]
+        held: list[Json] = [*(have.get("fixed_ips") or ()), *addresses.as_properties(row.seen), {}]
         fits = any(all(each.get(key) == value for key, value in asked[0].items()) for each in held)
         if not fits or not (same_owner or "ip_address" in asked[0]):
             return None

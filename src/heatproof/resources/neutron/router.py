@@ -155,7 +155,7 @@ class RouterInterface(ResourceType):
         thing, router = f"{field.removesuffix('_id')} {end}", row.properties["router"]
         if self.read(row, world):
             raise Refusal(f"{thing} is on router {router} already, and this stack did not add it")
-        return Write(_change(row, "add"), f"add {thing} to router {router}")
+        return Write(_change(row, "add"), f"add {thing} to router {router}", creates=True)
 
     def find(self, row: Object, world: World) -> list[str]:
         return [self.created_id(row, None)] if self.read(row, world) else []

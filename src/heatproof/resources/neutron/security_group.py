@@ -185,7 +185,7 @@ class SecurityGroupRule(NeutronType):
         if not self.is_marked(row) and (existing := self._duplicates(row, world)):
             raise Refusal(f"the group has this rule already, as {existing[0]['id']}")
         rule = {"description": mark_text(row), **self._rule(row.properties)}
-        return Write(RULES.post(rule), "create the rule")
+        return Write(RULES.post(rule), "create the rule", creates=True)
 
     def find(self, row: Object, world: World) -> list[str]:
         if self.is_marked(row):

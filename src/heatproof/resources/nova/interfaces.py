@@ -183,9 +183,16 @@ def _update_floating_ips(row: Object, world: World) -> Write | None:
     if write := unbind_floating_ips(row, [floating_ip_id for floating_ip_id, *_ in wanted], world):
         return write
     for floating_ip_id, port_id, address in wanted:
-        if not is_bound(require(world, FLOATING_IPS, floating_ip_id), port_id, address):
-            return links.bind_floating_ip(floating_ip_id, port_id, address)
+        floating_ip = require(world, FLOATING_IPS, floating_ip_id)
+        if not is_bound(floating_ip, port_id, address):
+            return links.bind_floating_ip(row, floating_ip, port_id, address, world)
     return None
+
+
+def release_floating_ip(row: Object, claim: Claim, world: World) -> Write | None:
+    bindings = [each for given in (row.properties, *row.past) for each in _floating_links(given)]
+    spared = [each[0] for each in bindings if not any(map(claim.collides, link_claims(*each)))]
+    return unbind_floating_ips(row, spared, world)
 
 
 def unbind_floating_ips(row: Object, spared: list[str], world: World) -> Write | None:

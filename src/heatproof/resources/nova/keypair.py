@@ -1,7 +1,6 @@
 """Keypairs. The name is the id and there is no field for a mark, so the public key serves as one."""
 
 from collections.abc import Iterable
-
 from random import Random
 from urllib.parse import urlencode
 
@@ -81,7 +80,7 @@ class KeyPair(ResourceType):
         for key, field in (("type", "type"), ("user", "user_id")):
             if key in row.properties:
                 fields[field] = row.properties[key]
-        return Write(KEYPAIRS.post(fields, "2.10"), f"create keypair {name}")
+        return Write(KEYPAIRS.post(fields, "2.10"), f"create keypair {name}", creates=True)
 
     def find(self, row: Object, world: World) -> list[str]:
         return [row.properties["name"]] if self.read(row, world) else []

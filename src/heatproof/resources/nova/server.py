@@ -88,7 +88,7 @@ class Server(CloudType):
             "OS-DCF:diskConfig": given.get("diskConfig"),
             "personality": _personality(given),
             "tags": [mark_text(row)] if by_tag else given.get("tags"),
-            "user_data": _user_data(row),
+            "user_data": user_data.for_server(row, world),
         }
         if interfaces.left_to_nova(given):
             optional["security_groups"] = [{"name": group} for group in given["security_groups"]]
@@ -98,7 +98,7 @@ class Server(CloudType):
         )
         request = SERVERS.post(fields, _boot_microversion(given, bool(held_back), world), **hints)
         remember = {"user_data": _digest(given), "by_tag": by_tag}
-        return Write(request, "create the server", remember=remember)
+        return Write(request, "create the server", remember=remember, creates=True)
 
     def find(self, row: Object, world: World) -> list[str]:
         if row.data.get("by_tag"):
@@ -127,7 +127,7 @@ class Server(CloudType):
     def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
         learnt = {"nova_volumes": disks.inline_volumes(row, body)}
         if interfaces.left_to_nova(row.properties) and (
-            not row.built_in or "networks" in row.changed
+            row.seen is None or "networks" in row.changed
         ):
             ours = interfaces.port_ids(row.properties)
             ports = ports_where(world, "device_id", id_of(row))
@@ -194,7 +194,7 @@ class Server(CloudType):
     # Links
 
     def needs(self, properties: Properties, seen: Json) -> Iterable[str]:
-        return [*super().needs(properties, seen), *interfaces.port_ids(properties)]
+        return [*interfaces.port_ids(properties), *disks.given_volumes(properties)]
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         return [*interfaces.claims(properties), *disks.claims(properties, id)]
@@ -214,7 +214,7 @@ class Server(CloudType):
     ) -> Write | Release | None:
         links.await_server(body)  # During a build, Nova may delete a port that it is asked to free.
         if claim.kind not in (links.PORT, links.VOLUME):
-            return interfaces.unbind_floating_ips(row, [], world)
+            return interfaces.release_floating_ip(row, claim, world)
         if not self.can_release(row, claim, body):
             port = world.get(PORTS, claim.scope) if claim.kind == links.PORT else None
             committed_and_free = row.committed and port and port["device_id"] != row.id
@@ -307,11 +307,6 @@ def _personality(properties: Properties) -> list[Json]:
     ]
 
 
-def _user_data(row: Object) -> str | None:
-    given = row.properties
-    return user_data.encode(given["user_data"], given["user_data_format"], row.data.get("metadata"))
-
-
 def _digest(properties: Properties) -> str:
     return hashlib.sha256(properties["user_data"].encode()).hexdigest()[:16]
 
@@ -333,6 +328,8 @@ def _end_resize(row: Object, body: Json) -> Write | None:
     if body["status"] != "VERIFY_RESIZE" or "flavor" not in row.changed:
         return None
     verb = "confirm" if _id_in(body, "flavor") == row.properties["flavor"] else "revert"
+    if row.accepted and " the resize " in row.accepted.does:
+        verb = row.accepted.does.split()[0]  # It shows nothing until it ends, and cannot be undone.
     request = SERVERS.action(id_of(row), f"{verb}Resize", None)
     return Write(request, f"{verb} the resize of server {row.id}", takes_s=60.0)
 
@@ -371,7 +368,10 @@ def _rebuild(row: Object, body: Json, world: World) -> Write | None:
     if given.get("admin_pass"):
         fields["adminPass"] = given["admin_pass"]
     if new_data:
-        fields |= {"user_data": _user_data(row), "description": _USER_DATA_NOTE + digest}
+        fields |= {
+            "user_data": user_data.for_server(row, world),
+            "description": _USER_DATA_NOTE + digest,
+        }
     elif given["personality"]:
         fields["personality"] = _personality(given)
     request = SERVERS.action(id_of(row), "rebuild", fields, "2.57" if new_data else None)

@@ -44,7 +44,7 @@ class ServerGroup(CloudType):
             request = SERVER_GROUPS.post(fields, "2.64")
         else:
             request = SERVER_GROUPS.post({"name": name_of(row), "policies": [policy]}, "2.15")
-        return Write(request, "create the server group", remember={"before": before})
+        return Write(request, "create the server group", remember={"before": before}, creates=True)
 
     def find(self, row: Object, world: World) -> list[str]:
         return [

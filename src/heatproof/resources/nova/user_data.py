@@ -8,7 +8,9 @@ from email.message import Message
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 
+from heatproof.model.objects import Object
 from heatproof.model.values import Json
+from heatproof.resources.world import World
 
 # heat-cfntools looks in the first folder, and its older versions in the second.
 _PART_HANDLER = """#part-handler
@@ -41,6 +43,11 @@ chmod 700 "$script"
 "$script" >>"$log" 2>&1 || exit
 date >/var/lib/heat-cfntools/provision-finished
 """
+
+
+def for_server(row: Object, world: World) -> str | None:
+    given = row.properties
+    return encode(given["user_data"], given["user_data_format"], row.data.get("metadata"))
 
 
 def encode(user_data: str, format: str, metadata: Json) -> str | None:

@@ -1,0 +1,3 @@
+from heatproof.cli.main import main
+
+main()

@@ -1,0 +1,67 @@
+"""The `heatproof` command. A subcommand's module is imported only when it is used."""
+
+import importlib
+import json
+import os
+import sys
+
+import click
+
+from heatproof.model.errors import HeatproofError
+
+_COMMANDS = {
+    "validate": "validate",
+    "plan": "change",
+    "up": "change",
+    "cancel": "change",
+    "down": "change",
+    "resume": "change",
+    "list": "inspect",
+    "show": "inspect",
+    "events": "inspect",
+    "cloud": "cloud",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = importlib.import_module(f"heatproof.cli.{_COMMANDS[cmd_name]}")
+        commands = (each for each in vars(module).values() if isinstance(each, click.Command))
+        return next(each for each in commands if each.name == cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--os-cloud", metavar="NAME", help="The cloud in clouds.yaml to use.")
+@click.version_option(package_name="heatproof")
+@click.pass_context
+def heatproof(context: click.Context, os_cloud: str | None) -> None:
+    """Build Heat templates on OpenStack. Kill, cancel or redirect it at any instant.
+
+    The cloud is chosen as `openstack` chooses it. With none set, the local cloud is used.
+    """
+    context.meta["os_cloud"] = os_cloud
+
+
+def main() -> None:
+    try:
+        heatproof(prog_name="heatproof")
+    except HeatproofError as error:
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(f"{where}{error.strerror or error}", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    try:
+        click.echo(f"heatproof: {message}", err=True)
+        if "--json" in sys.argv[1:]:
+            click.echo(json.dumps({"error": message}))
+    except OSError:
+        os._exit(status)  # Nothing can be printed, not even Python's own complaint about that.
+    sys.exit(status)

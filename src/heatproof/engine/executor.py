@@ -1,0 +1,210 @@
+"""Carries out a planner's steps. It decides nothing about the cloud.
+
+Steps that touch only the ledger are applied at once. A write goes out after the commit of its
+intent, and its result is recorded when it ends.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Coroutine
+from typing import Any
+
+from heatproof.engine.journal import Journal
+from heatproof.engine.observer import Observer, Outage
+from heatproof.engine.setting import Setting
+from heatproof.engine.timers import Timers
+from heatproof.model.requests import Outcome, Reply
+from heatproof.model.steps import Blocked, Fail, Observe, Record, Reserve, Send, Wait
+from heatproof.plan.facts import SWEEPS, Task
+from heatproof.plan.planner import Planner
+from heatproof.plan.writes import conclude
+
+
+class Executor:
+    def __init__(self, setting: Setting, journal: Journal) -> None:
+        self._setting, self._journal, self._facts = setting, journal, journal.facts
+        self._observer = Observer(setting, self._facts, self._spawn)
+        self._timers = Timers(setting.pace)
+        self._requests: dict[asyncio.Task[None], None] = {}
+        self._error: BaseException | None = None
+        self._woken: asyncio.Future[None] | None = None
+        self._writing = Counter[str]()
+        self._intended: list[Send] = []
+        self._started_at = setting.now()
+        self._progress_tick = 0  # An observation that is not newer than this has to be verified.
+
+    def begin(self, planner: Planner) -> None:
+        self.planner = planner
+        self._active: dict[Task, None] = {}
+        self._recording: dict[Task, Record | Reserve] = {}
+        self._sending: dict[str, dict[Task, Send]] = {}
+        self._failing: dict[Task, Fail] = {}
+        self._confirmed: set[Task] = set()
+
+    @property
+    def writing(self) -> bool:
+        return any(self._writing.values())
+
+    @property
+    def idle(self) -> bool:
+        return not (self._active or self.writing or self._observer.busy or self._facts.dirty)
+
+    def waits(self) -> list[Wait]:
+        plans = self.planner.plans
+        return [
+            step for task in self._active for step in plans[task].steps if isinstance(step, Wait)
+        ]
+
+    def settle(self) -> list[Fail]:
+        """Plans and records until only the cloud can move things on. Returns what has failed."""
+        facts = self._facts
+        facts.now = self._setting.now()
+        for key in self._timers.fire(facts.now):
+            self._progress_tick = facts.refresh(key)
+        while True:
+            for task in self.planner.advance():
+                self._file(task)
+            if self._recording:
+                self._record()
+            elif unconfirmed := [task for task in self._failing if task not in self._confirmed]:
+                for task in unconfirmed:  # No failure is declared on old observations.
+                    self._confirmed.add(task)
+                    facts.refresh(task)
+            else:
+                return list(self._failing.values())
+
+    def _file(self, task: Task) -> None:
+        self._active.pop(task, None)
+        self._recording.pop(task, None)
+        self._failing.pop(task, None)
+        for queue in self._sending.values():
+            queue.pop(task, None)
+        for step in self.planner.plans[task].steps:
+            if not isinstance(step, Blocked):
+                self._active[task] = None
+            match step:
+                case Observe():
+                    self._observer.want(step.read)
+                case Record() | Reserve():
+                    self._recording.setdefault(task, step)
+                case Send():
+                    self._sending.setdefault(step.write.request.service, {}).setdefault(task, step)
+                case Fail():
+                    self._failing[task] = step
+                case Wait() if not self._timers.set(step, self._facts.now):
+                    row = self._facts.objects[step.key]
+                    resource, key = (
+                        (row.resource, task[1]) if task[0] == "object" else (task[1], None)
+                    )
+                    self._failing[task] = Fail(resource, key, f"gave up waiting for {step.why}")
+
+    def _record(self) -> None:
+        recording, self._recording = self._recording, {}
+        for task, step in recording.items():
+            if task in self._facts.dirty:
+                continue  # An earlier record has changed what this one was decided on.
+            self._facts.dirty[task] = None
+            if isinstance(step, Reserve):
+                self.planner.add_object(self._journal.reserve(step.row).key)
+                self._confirmed.discard(task)
+            else:
+                if step.row.key not in self._facts.objects:
+                    self.planner.add_object(step.row.key)
+                self._journal.put(step.row, step.note)
+
+    @property
+    def can_send(self) -> bool:
+        limit = self._setting.pace.writes_per_service
+        return any(
+            queue and self._writing[service] < limit for service, queue in self._sending.items()
+        )
+
+    def act(self, *, may_write: bool = True) -> None:
+        """Commits, and then starts the reads and as many writes as there is room for."""
+        limit = self._setting.pace.writes_per_service
+        for service, queue in self._sending.items() if may_write else ():
+            while queue and self._writing[service] < limit:
+                task = next(iter(queue))
+                step = queue.pop(task)
+                if task not in self._facts.dirty:
+                    self._journal.put(
+                        step.row, step.write.loses and f"cannot be undone: {step.write.loses}"
+                    )
+                    self._facts.dirty[task] = None
+                    self._confirmed.discard(task)
+                    self._writing[service] += 1
+                    self._intended.append(step)
+        self._journal.flush()
+        for step in self._intended:
+            self._spawn(self._write(step))
+        self._intended.clear()
+        self._observer.start()
+
+    def verify(self) -> bool:
+        """Reads again all that the plan rests on and that predates the last change. True if none."""
+        observations = self._facts.observations
+        for plan in self.planner.plans.values():
+            for read in plan.reads:
+                if observations[read].tick <= self._progress_tick:
+                    self._observer.want(read)
+        return not self._observer.busy
+
+    async def _write(self, step: Send) -> None:
+        setting, facts, write = self._setting, self._facts, step.write
+        reply = await setting.client.write(write.request, self._journal.check_lease)
+        facts.now = now = setting.now()
+        kind = setting.catalogue[step.row.type]
+        row = conclude(kind, facts.objects[step.row.key], write, reply, now)
+        self._journal.put(row)
+        self._writing[write.request.service] -= 1
+        self._timers.reset(row.key)
+        self._progress_tick = tick = facts.refresh(row.key)
+        if reply.outcome is Outcome.OK:
+            shows = write.shows
+            if write.creates and write.request.service == "network" and kind.collection and row.id:
+                shows = kind.collection.item(row.id)
+            if shows and reply.body:
+                facts.observe(shows, tick, Reply(Outcome.OK, 200, reply.body))
+            return
+        facts.refresh(SWEEPS)
+        silent = reply.outcome in (Outcome.UNAVAILABLE, Outcome.LOST)
+        if silent and row.intent and row.intent.tries[reply.outcome] >= 4:
+            if now - max(row.intent.first_at, self._started_at) > setting.pace.outage_s:
+                raise Outage(reply)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._requests[task] = None
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        del self._requests[task]
+        if not task.cancelled():
+            self._error = self._error or task.exception()
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._woken and not self._woken.done():
+            self._woken.set_result(None)
+
+    async def pause(self, until: float) -> None:
+        """Until a request ends or a timer is due. Raises what a request has raised."""
+        if self._error is None and not self._facts.dirty:
+            loop = asyncio.get_running_loop()
+            self._woken = loop.create_future()
+            delay_s = min(until, self._timers.next_at) - self._setting.now()
+            alarm = loop.call_later(max(delay_s, 0) + 0.001, self._wake)
+            try:
+                await self._woken
+            finally:
+                alarm.cancel()
+        else:
+            await asyncio.sleep(0)
+        if self._error is not None:
+            raise self._error
+
+    async def stop(self) -> None:
+        """A write that is cut short keeps its open intent, for the next engine to look into."""
+        for task in self._requests:
+            task.cancel()
+        await asyncio.gather(*self._requests, return_exceptions=True)

@@ -1,0 +1,106 @@
+"""The engine's changes to the ledger, gathered so that many share one commit."""
+
+from msgspec.structs import replace
+
+from heatproof.engine.redaction import Redactor
+from heatproof.engine.setting import Setting
+from heatproof.model.objects import Object
+from heatproof.model.stacks import Event, Stack
+from heatproof.plan.facts import Facts
+from heatproof.store.store import LEASE_S, Changes, Lease
+
+_MARK_ALPHABET = "abcdefghijklmnopqrstuvwxyz234567"
+
+
+class Journal:
+    def __init__(self, setting: Setting, lease: Lease) -> None:
+        self._setting, self._lease = setting, lease
+        self.stack = setting.store.stack(lease.stack_id)
+        self.facts = Facts(setting.catalogue, setting.store.objects(lease.stack_id))
+        self.redact = Redactor()
+        self._changes = Changes()
+        rows = self.facts.objects.values()
+        self._serial = max((row.serial for row in rows), default=0)
+        self._doubt_until = max((row.doubt_until for row in rows), default=0.0)
+        for row in rows:
+            self.redact.learn_row(setting.catalogue[row.type], row)
+
+    def reserve(self, blank: Object) -> Object:
+        kind, random = self._setting.catalogue[blank.type], self._setting.random
+        mark = "".join(random.choices(_MARK_ALPHABET, k=12))
+        name = f"{self.stack.name}-{blank.resource}{'-port' if blank.owner else ''}-{mark}"
+        if len(name) > kind.name_limit:  # Shortened as Heat does, which keeps the mark.
+            name = f"{name[:2]}-{name[3 - kind.name_limit :]}"
+        self._serial += 1
+        generated = {} if blank.external else kind.generate(blank.properties, random)
+        row = replace(
+            blank,
+            key=mark,
+            mark=mark,
+            serial=self._serial,
+            default_name=name,
+            data=blank.data | generated,
+        )
+        self.put(row)
+        return row
+
+    def put(self, row: Object, note: str | None = None) -> None:
+        old = self.facts.objects.get(row.key)
+        if old is None or old.properties is not row.properties:
+            self.redact.learn_row(self._setting.catalogue[row.type], row)
+        moved_on = row.status != (old.status if old else "INIT_COMPLETE")
+        if moved_on and row.reason:
+            row = replace(row, reason=self.redact(row.reason))
+        self.facts.put(row)
+        self._changes.rows[row.key] = row
+        self._doubt_until = max(self._doubt_until, row.doubt_until)
+        if moved_on and not row.owner and not row.surplus:
+            self.tell(row.resource, row.status, row.reason, row)
+        if note:
+            self.tell(row.resource, "DELETE_IN_PROGRESS" if row.surplus else row.status, note, row)
+
+    def tell(self, resource: str, status: str, reason: str, row: Object | None = None) -> None:
+        self._changes.events.append(self.event(resource, status, reason, row))
+
+    def event(
+        self, resource: str | None, status: str, reason: str, row: Object | None = None
+    ) -> Event:
+        return Event(
+            at=self._setting.now(), operation=self.stack.operation.number, resource=resource,
+            status=status, reason=self.redact(reason),
+            physical_id=self._setting.catalogue[row.type].physical_id(row) if row else None,
+        )  # fmt: skip
+
+    def flush(self) -> None:
+        """Commits what has gathered, and keeps the lease alive."""
+        if self._changes or self._setting.now() > self._lease.until - LEASE_S * 2 / 3:
+            self._setting.store.save(self._lease, self._changes, self._doubt_until)
+            self._changes = Changes()
+
+    @property
+    def renew_at(self) -> float:
+        return self._lease.until - LEASE_S / 2
+
+    def check_lease(self) -> None:
+        """The last thing before a request goes out, since the cloud cannot check an epoch."""
+        if self._setting.now() > self._lease.until - LEASE_S / 3:
+            self.flush()
+
+    def change_stack(self, new: Stack, changes: Changes) -> bool:
+        """All or nothing. It is nothing if a cancel or a new goal has come in meanwhile."""
+        self.flush()
+        changed = self._setting.store.save(
+            self._lease, changes, self._doubt_until, (self.stack, new)
+        )
+        if changed:
+            self.stack = changed
+            for row in changes.rows.values():
+                self.facts.put(row)
+        return changed is not None
+
+    def reload_stack(self) -> bool:
+        store = self._setting.store
+        if store.revision(self.stack.id) == self.stack.revision:
+            return False
+        self.stack = store.stack(self.stack.id)
+        return True

@@ -1,0 +1,54 @@
+"""Makes a message fit to store and show: one bounded line with no secret in it.
+
+The cloud's errors can quote what we sent, so secrets are also removed by their value.
+"""
+
+import re
+
+from heatproof.model.objects import Object
+from heatproof.model.values import Json
+from heatproof.plan.graph import Graph
+from heatproof.resources.base import ResourceType
+
+LONGEST_MESSAGE = 1000
+_SHORT = 6  # A secret shorter than this is removed only where it stands alone.
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._secrets: set[str] = set()
+
+    def learn_goal(self, graph: Graph) -> None:
+        for parameter in graph.template.parameters.values() if graph.template else ():
+            if parameter.hidden:
+                self._learn(parameter.value)
+
+    def learn_row(self, kind: ResourceType, row: Object) -> None:
+        """Of a structure that draws on a secret, only the secret's own value is known to be one."""
+        for key in kind.secret_data:
+            self._learn(row.data.get(key))
+        for key in row.secret:
+            if isinstance(value := row.properties.get(key), str) and len(value) >= _SHORT:
+                self._learn(value)
+
+    def _learn(self, value: Json) -> None:
+        if isinstance(value, dict | list):
+            for each in value.values() if isinstance(value, dict) else value:
+                self._learn(each)
+        elif value is not None and not isinstance(value, bool) and (text := str(value).strip()):
+            self._secrets |= {text, " ".join(text.split()), repr(text)[1:-1]}
+
+    def value(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {key: self.value(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self.value(each) for each in value]
+        if isinstance(value, str) and value:
+            for secret in sorted((s for s in self._secrets if s in value), key=len, reverse=True):
+                edge = r"(?<![\w.-]){}(?![\w-])" if len(secret) < _SHORT else "{}"
+                value = re.sub(edge.format(re.escape(secret)), "******", value)
+        return value
+
+    def __call__(self, message: str) -> str:
+        line = "".join(filter(str.isprintable, " ".join(self.value(message).split())))
+        return line if len(line) <= LONGEST_MESSAGE else line[: LONGEST_MESSAGE - 3] + "..."

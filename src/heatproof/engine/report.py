@@ -1,0 +1,38 @@
+"""A stack as clients see it, in Heat's terms. It is read from the store alone."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from heatproof.model.objects import Object
+from heatproof.model.stacks import Stack
+from heatproof.resources.base import ResourceType
+
+
+class ResourceReport(Struct):
+    name: str
+    type: str
+    status: str = "INIT_COMPLETE"
+    status_reason: str = ""
+    physical_id: str | None = None
+
+
+def resources_of(
+    stack: Stack, rows: list[Object], catalogue: Mapping[str, ResourceType]
+) -> list[ResourceReport]:
+    """A name shows its newest started object, and a removed resource stays until it is deleted."""
+    operation = stack.operation
+    reports = {name: ResourceReport(name, type) for name, type in operation.resources.items()}
+    shown = [row for row in rows if row.alive and not row.owner and not row.surplus]
+    for row in sorted(shown, key=lambda row: (row.chosen_in, row.serial)):
+        type = operation.resources.get(row.resource, row.type)
+        physical_id = catalogue[row.type].physical_id(row)
+        reports[row.resource] = ResourceReport(
+            row.resource, type, row.status, row.reason, physical_id
+        )
+    for name, reason in operation.failures.items():
+        report = reports[name]
+        if not report.status.endswith("FAILED"):
+            report.status = "UPDATE_FAILED" if report.physical_id else "CREATE_FAILED"
+        report.status_reason = reason
+    return list(reports.values())

@@ -1,0 +1,302 @@
+"""Takes a stack's operations to their end, under its lease.
+
+    build -> verify -> commit -> clean up -> build (which verifies again) -> complete
+
+A cancel or a new goal can arrive at any point, and only replaces the operation that this works on.
+"""
+
+from msgspec.structs import replace
+
+from heatproof.engine.executor import Executor
+from heatproof.engine.journal import Journal
+from heatproof.engine.requests import rollback_of
+from heatproof.engine.setting import Setting
+from heatproof.model.objects import Object, Snapshot, State
+from heatproof.model.stacks import DEFAULT_TIMEOUT_S, Action, Operation, Progress, Stack
+from heatproof.model.steps import Fail, Wait
+from heatproof.plan.context import Phase, Situation
+from heatproof.plan.graph import Graph
+from heatproof.plan.planner import Planner
+from heatproof.plan.removal import with_status
+from heatproof.plan.writes import unanswered
+from heatproof.store.store import Changes, Lease
+
+_LONGEST_SWEEP_S = 120.0
+
+
+class Run:
+    def __init__(self, setting: Setting, lease: Lease) -> None:
+        self._setting, self._lease = setting, lease
+        self._journal = Journal(setting, lease)
+        self._facts = self._journal.facts
+        self._executor = Executor(setting, self._journal)
+        self.redact = self._journal.redact
+        self._number = 0  # Of the operation that the graph and the observations are for.
+        self._ended = False
+
+    @property
+    def _stack(self) -> Stack:
+        return self._journal.stack
+
+    @property
+    def _operation(self) -> Operation:
+        return self._journal.stack.operation
+
+    def waits(self) -> dict[str, Wait]:
+        """By resource, for a progress display."""
+        waits = self._executor.waits() if self._number else ()
+        return {self._facts.objects[wait.key].resource: wait for wait in waits}
+
+    async def to_the_end(self) -> Stack:
+        """Finishes the operation or, if there is none, sweeps."""
+        setting, journal, executor = self._setting, self._journal, self._executor
+        self._take_over()
+        self._adopt()
+        inbox_at = 0.0
+        try:
+            while not self._ended:
+                failures = executor.settle()
+                now = setting.now()
+                if failures or executor.can_send or executor.idle or now >= inbox_at:
+                    inbox_at = now + setting.pace.inbox_s
+                    if journal.reload_stack():
+                        self._adopt()
+                        continue
+                if failures:
+                    self._fail(failures)
+                elif now >= self._deadline and not executor.writing:
+                    self._time_out()
+                elif not (executor.idle and self._move_on()):
+                    executor.act(may_write=now < self._deadline)
+                    await executor.pause(min(inbox_at, journal.renew_at))
+        finally:
+            await executor.stop()
+        return self._stack
+
+    def _take_over(self) -> None:
+        """An intent that is still open was left by an engine that died, or lost its lease."""
+        self._facts.now = now = self._setting.now()
+        for row in list(self._facts.objects.values()):
+            if row.writing:
+                row = unanswered(row, now, "the engine stopped before the reply")
+                if self._lease.contested:
+                    row = replace(row, contested_until=now + self._setting.client.request_timeout_s)
+                self._journal.put(row)
+
+    def _adopt(self) -> None:
+        setting, operation = self._setting, self._operation
+        if operation.number != self._number:
+            goal = setting.store.goal(self._stack.id, operation.goal) if operation.running else None
+            self._graph: Graph = setting.graph(self._stack, goal)
+            self._journal.redact.learn_goal(self._graph)
+            self._facts.observations.clear()
+            self._number, self._began_at = operation.number, setting.now()
+        self._begin(Phase.BUILD if operation.running else Phase.SWEEP)
+
+    @property
+    def _deadline(self) -> float:
+        """A timeout that the user gave runs on while no engine does. The default one does not."""
+        operation = self._operation
+        if not operation.running:
+            return self._began_at + _LONGEST_SWEEP_S
+        if operation.timeout_s is None:
+            return self._began_at + DEFAULT_TIMEOUT_S
+        return operation.started_at + operation.timeout_s
+
+    def _begin(self, phase: Phase, operation: Operation | None = None) -> None:
+        project_id = self._stack.place.project_id
+        self._situation = Situation(
+            self._facts, operation or self._operation, self._graph, project_id, phase
+        )
+        self._executor.begin(Planner(self._situation))
+
+    def _change(self, changes: Changes, operation: Operation, **fields: object) -> bool:
+        """If a cancel or a new goal got in first, that is taken up instead."""
+        if self._journal.change_stack(replace(self._stack, operation=operation, **fields), changes):
+            return True
+        self._journal.reload_stack()
+        self._adopt()
+        return False
+
+    def _move_on(self) -> bool:
+        """With nothing left to do in this phase: what comes next. False while it is verifying."""
+        situation, operation = self._situation, self._operation
+        if situation.phase is not Phase.SWEEP and operation.stopping:
+            self._end_in_failure(operation.stopping)
+        elif situation.phase is Phase.CLEAN:
+            if left := self._unwanted():
+                self._end_in_failure(
+                    f"could not find an order in which to delete {left[0].resource}"
+                )
+            else:
+                self._begin(Phase.BUILD)
+        elif not self._executor.verify():
+            return False
+        elif situation.phase is Phase.SWEEP:
+            self._end_sweep()
+        elif unbuilt := [name for name in self._graph.nodes if name not in situation.built]:
+            self._end_in_failure(f"could not find a way to build {unbuilt[0]}")
+        else:
+            self._commit()
+        return True
+
+    def _unwanted(self) -> list[Object]:
+        return [row for row in self._facts.objects.values() if row.alive and not row.committed]
+
+    def _commit(self) -> None:
+        chosen = {key for keys in self._situation.built.values() for key in keys}
+        now, changes, newcomers = self._setting.now(), Changes(), False
+        for key, row in self._facts.objects.items():
+            new = replace(
+                row, committed=Snapshot(row.properties, row.seen) if key in chosen else None
+            )
+            if key in chosen and not row.in_doubt(now):
+                new = replace(new, past=(), changed=())
+            if new != row:
+                changes.rows[key] = new
+                newcomers |= bool(new.committed) != bool(row.committed)
+        operation = self._operation
+        if changes or not operation.committed:
+            fields = {"committed_goal": operation.goal, "committed_resources": operation.resources}
+            if not self._change(changes, replace(operation, committed=True), **fields):
+                return
+        if self._unwanted():
+            self._begin(Phase.CLEAN)
+        elif newcomers or not operation.committed:
+            self._begin(Phase.BUILD)  # Some things are done only once they are committed.
+        else:
+            self._complete()
+
+    def _complete(self) -> None:
+        operation, changes = self._operation, self._forget_what_is_gone()
+        rows = self._facts.objects.values()
+        kept = [f"not undone: {row.lasting}" for row in rows if row.lasting and row.committed]
+        kept = kept if operation.action is Action.ROLLBACK else []
+        changes.rows |= {
+            row.key: replace(row, lasting="") for row in rows if row.lasting and row.alive
+        }
+        reason = self._journal.redact("; ".join(filter(None, [operation.cause, *kept])))
+        done = replace(operation, progress=Progress.COMPLETE, reason=reason)
+        changes.events.append(self._journal.event(None, done.status, reason))
+        outputs = {
+            name: replace(output, error=output.error and self._journal.redact(output.error))
+            for name in (self._graph.template.outputs if self._graph.template else ())
+            for output in [self._executor.planner.outputs[name]]
+        }
+        self._ended = self._change(changes, done, outputs=outputs)
+
+    def _forget_what_is_gone(self) -> Changes:
+        now, changes = self._setting.now(), Changes()
+        for key, row in self._facts.objects.items():
+            if row.alive:
+                continue
+            marked = self._setting.catalogue[row.type].is_marked(row)
+            # A twin's row stays as long as the row that would find it again.
+            if not self._facts.objects.get(row.mark, row).in_doubt(now) or (
+                row.state is State.RETAINED and not marked
+            ):
+                changes.dropped.append(key)
+            elif row.state is State.RETAINED:
+                changes.rows[key] = replace(row, state=State.GONE)
+        return changes
+
+    def _end_sweep(self) -> None:
+        complete = self._operation.progress is Progress.COMPLETE
+        self._ended = self._change(
+            self._forget_what_is_gone() if complete else Changes(), self._operation
+        )
+
+    def _fail(self, failures: list[Fail]) -> None:
+        """Records that these have failed. From now on nothing new starts."""
+        journal, phase = self._journal, self._situation.phase
+        operation = self._situation.operation if phase is Phase.SWEEP else self._operation
+        changes = Changes()
+        for failure in failures:
+            reason = journal.redact(failure.reason)
+            row = (
+                self._facts.objects[failure.key]
+                if failure.key
+                else self._main_row(failure.resource)
+            )
+            action = (
+                "DELETE" if failure.key else "UPDATE" if row and row.seen is not None else "CREATE"
+            )
+            changes.events.append(journal.event(failure.resource, f"{action}_FAILED", reason, row))
+            if row and phase is not Phase.SWEEP:
+                changes.rows[row.key] = with_status(
+                    row, f"{action}_FAILED", self._setting.now(), reason
+                )
+            operation = replace(
+                operation, stopping=operation.stopping or f"{failure.resource}: {reason}"
+            )
+            if failure.key:
+                operation = replace(operation, undeletable=(*operation.undeletable, failure.key))
+            else:
+                operation = replace(
+                    operation, failures={**operation.failures, failure.resource: reason}
+                )
+        if phase is Phase.SWEEP:  # The operation has ended already, so this is only told.
+            for event in changes.events:
+                journal.tell(
+                    event.resource or "", event.status, f"after a late request: {event.reason}"
+                )
+            self._begin(phase, operation)
+        elif self._change(changes, operation):
+            if self._rolls_back:
+                self._end_in_failure(str(operation.stopping))
+            else:
+                self._begin(phase)
+
+    def _main_row(self, resource: str) -> Object | None:
+        rows = [
+            row for row in self._facts.rows(("resource", resource)) if not row.owner and row.alive
+        ]
+        return max(
+            (row for row in rows if row.chosen_in == self._number),
+            key=lambda r: r.serial,
+            default=None,
+        )
+
+    @property
+    def _rolls_back(self) -> bool:
+        operation = self._operation
+        return (
+            operation.rollback_on_failure
+            and not operation.committed
+            and operation.action is not Action.DELETE
+        )
+
+    def _time_out(self) -> None:
+        operation = self._operation
+        if not operation.running:
+            self._end_sweep()
+            return
+        waits = "; ".join(
+            f"{name} was waiting for {wait.why}" for name, wait in list(self.waits().items())[:3]
+        )
+        minutes = (operation.timeout_s or DEFAULT_TIMEOUT_S) / 60
+        reason = f"timed out after {minutes:g} minutes" + (f": {waits}" if waits else "")
+        self._end_in_failure(
+            f"{operation.stopping}; then {reason}" if operation.stopping else reason
+        )
+
+    def _end_in_failure(self, reason: str) -> None:
+        journal, now, changes = self._journal, self._setting.now(), Changes()
+        failed = replace(self._operation, progress=Progress.FAILED, reason=journal.redact(reason))
+        if not self._rolls_back:
+            for key, row in self._facts.objects.items():
+                if row.alive and row.status.endswith("IN_PROGRESS"):
+                    status = row.status.replace("IN_PROGRESS", "FAILED")
+                    changes.rows[key] = with_status(row, status, now, "the operation stopped")
+                    if not row.owner:
+                        changes.events.append(
+                            journal.event(row.resource, status, "the operation stopped", row)
+                        )
+        changes.events.append(journal.event(None, failed.status, reason))
+        if not self._rolls_back:
+            self._ended = self._change(changes, failed)
+            return
+        rollback, event = rollback_of(self._stack, f"rolled back after: {failed.reason}", now)
+        changes.events.append(event)
+        if self._change(changes, rollback):
+            self._adopt()

@@ -1,0 +1,179 @@
+"""Takes one resource from its choice to being built."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from heatproof.model.objects import Object, State
+from heatproof.model.requests import Outcome
+from heatproof.model.steps import Record, Reserve, Send, Step
+from heatproof.model.values import Properties
+from heatproof.plan.choice import Choice, Part, Scope, choose, differences
+from heatproof.plan.context import Context, Interrupt, View
+from heatproof.plan.doubt import await_intent, look_for
+from heatproof.plan.exclusion import clear_way, make_room
+from heatproof.plan.graph import Node
+from heatproof.plan.removal import with_status
+from heatproof.plan.writes import send
+from heatproof.resources.world import Refusal
+from heatproof.template.expressions import EvaluationError
+
+_MOST_OBJECTS = 8  # For one resource in one operation, if they keep vanishing.
+
+
+def build(context: Context, node: Node, after: tuple[str, ...]) -> list[Step] | tuple[str, ...]:
+    """The next steps or, once it is built, the keys of its objects."""
+    context.forecasts[node.name] = choice = choose(context, node)
+    row = choice.row
+    if row is None:
+        return [_reserve(context, node, choice, after)]
+    if (chosen := _as_chosen(context, node, choice, row, after)) != row:
+        return [Record(chosen, f"not undone: {choice.reason}" if choice.reason else None)]
+    steps = [step for part in choice.parts if (step := _caught(_build_part, context, row, part))]
+    if steps:
+        return steps
+    ids = [part.row.id if part.row else None for part in choice.parts]
+    step = _retarget(row, node.kind.wire(choice.want, ids)) or converge(context, row)
+    if isinstance(step, Send) and step.row.key == row.key and row.status.endswith("COMPLETE"):
+        # Nothing in the template changed, but the cloud differs.
+        mending = with_status(step.row, "UPDATE_IN_PROGRESS", context.facts.now, step.write.does)
+        step = Send(mending, step.write)
+    return [step] if step else choice.keys
+
+
+def _caught(decide: Callable[..., Step | None], *arguments: object) -> Step | None:
+    try:
+        return decide(*arguments)
+    except Interrupt as interrupt:
+        return interrupt.step
+
+
+def _blank(context: Context, resource: str, type: str, want: Properties) -> Object:
+    number = context.operation.number
+    rows = context.facts.rows(("resource", resource))
+    vanished = [
+        row
+        for row in rows
+        if row.born_in == number and row.id and row.type == type and row.properties == want
+    ]
+    if len(vanished) >= _MOST_OBJECTS + sum(
+        row.built_in == number and bool(row.owner) for row in vanished
+    ):
+        raise Refusal(f"it was made {len(vanished)} times, and did not stay in the cloud")
+    extras = tuple(key for key in context.facts.catalogue[type].set_after_create if want.get(key))
+    return Object(
+        key="", mark="", serial=0, default_name="", resource=resource, type=type, properties=want,
+        changed=extras, born_in=number, chosen_in=number,
+    )  # fmt: skip
+
+
+def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...]) -> Reserve:
+    definition = node.definition
+    row = replace(
+        _blank(context, node.name, node.kind.name, choice.want),
+        names=choice.names, after=after, secret=node.secret, deletion_policy=definition.deletion_policy,
+    )  # fmt: skip
+    if definition.external_id:
+        if node.kind.collection is None:
+            raise Refusal(f"{node.kind.name} makes no object that external_id could name")
+        row = replace(row, external=True, id=definition.external_id, state=State.PRESENT)
+    elif node.kind.uses_metadata:
+        try:
+            row = replace(row, data={"metadata": definition.metadata.evaluate(Scope(context))})
+        except EvaluationError as error:
+            raise Refusal(str(error)) from None
+    reason = f"replaces {choice.rejected.id}: {choice.reason}" if choice.rejected else ""
+    return Reserve(with_status(row, "CREATE_IN_PROGRESS", context.facts.now, reason))
+
+
+def _as_chosen(
+    context: Context, node: Node, choice: Choice, row: Object, after: tuple[str, ...]
+) -> Object:
+    """Choosing an object rewrites its edges."""
+    chosen = replace(
+        row, chosen_in=context.operation.number, after=after, names=choice.names, secret=node.secret,
+        deletion_policy=node.definition.deletion_policy,
+        state=State.PRESENT if row.state is State.RETAINED else row.state,
+    )  # fmt: skip
+    at_rest = row.status in ("CREATE_COMPLETE", "UPDATE_COMPLETE")
+    status = "CREATE_IN_PROGRESS" if row.seen is None else "UPDATE_IN_PROGRESS"
+    if row.status != status and (choice.changes or not at_rest):
+        reason = f"{', '.join(choice.changes)} changed" if choice.changes else ""
+        return replace(with_status(chosen, status, context.facts.now, reason), built_in=0)
+    return chosen
+
+
+def _retarget(row: Object, want: Properties) -> Record | None:
+    if row.properties == want:
+        return None
+    if row.state is State.PLANNED:
+        return Record(replace(row, properties=want))
+    past = (*(each for each in row.past if each != row.properties), row.properties)
+    changed = tuple(dict.fromkeys([*row.changed, *differences(row.properties, want)]))
+    return Record(replace(row, properties=want, past=past, changed=changed, built_in=0))
+
+
+def _build_part(context: Context, owner: Object, part: Part) -> Step | None:
+    row, number = part.row, context.operation.number
+    if row is None:
+        blank = _blank(context, owner.resource, part.type, part.want)
+        return Reserve(replace(blank, owner=owner.key, after=owner.after, secret=owner.secret))
+    state = State.PRESENT if row.state is State.RETAINED else row.state
+    chosen = replace(row, chosen_in=number, owner=owner.key, after=owner.after, state=state)
+    if chosen != row:
+        return Record(chosen)
+    intent = row.intent
+    forbidden = row.id is None and intent and intent.outcome is Outcome.FORBIDDEN
+    if forbidden and intent and (row.committed or intent.operation == number):
+        return None  # The main object's own service is left to make it.
+    return _retarget(row, part.want) or converge(context, row)
+
+
+def converge(context: Context, row: Object) -> Step | None:
+    """The next step towards the object being as its row says, or None if it is."""
+    try:
+        with context.about(row) as world:
+            await_intent(context, row)
+            return _update(context, row, world) if row.id else _create(context, row, world)
+    except Refusal:
+        twins = [each for each in context.facts.rows(("resource", row.resource)) if each.surplus]
+        if row.id and row.seen is None and any(each.mark == row.mark for each in twins):
+            return Record(replace(row, surplus=True), "its twin spoilt it, so it is made again")
+        raise
+
+
+def _create(context: Context, row: Object, world: View) -> Step:
+    kind = context.kind(row)
+    if (
+        step := look_for(context, row)
+        or clear_way(context, row, None, world)
+        or make_room(context, row)
+    ):
+        return step
+    if write := kind.create(row, world):
+        return send(context, row, write)
+    return Record(replace(row, state=State.PRESENT, id=kind.created_id(row, None)))
+
+
+def _update(context: Context, row: Object, world: View) -> Step | None:
+    kind, number = context.kind(row), context.operation.number
+    body = kind.read(row, world)
+    if body is None:
+        raise Refusal(f"{row.id} is not in the cloud")
+    if not row.external:
+        kind.await_rest(row, body, world)
+        if failure := kind.failure(row, body):
+            if (write := kind.repair(row, body, world)) is None:
+                raise Refusal(failure)
+            return send(context, row, write)
+        if step := clear_way(context, row, body, world) or make_room(context, row):
+            return step
+        if write := kind.update(row, body, world):
+            return send(context, row, write)
+    if row.built_in == number:
+        return None
+    data = row.data if row.external else {**row.data, **kind.learn(row, body, world)}
+    built = replace(row, built_in=number, seen=body, data=data, intent=None)
+    if row.status.endswith("IN_PROGRESS"):
+        built = with_status(built, row.status.replace("IN_PROGRESS", "COMPLETE"), context.facts.now)
+    return Record(built)

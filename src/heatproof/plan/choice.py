@@ -1,0 +1,313 @@
+"""Chooses the object for a resource: one that matches, one that can be updated, or a new one.
+
+The same choice is made when a resource's turn comes and, with unknown values for what is not built
+yet, ahead of time. A choice made ahead of time is a *forecast*. `heatproof plan` prints forecasts,
+and the engine consults them to learn whether an object that is in the way will be kept.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from heatproof.model.objects import Object, State
+from heatproof.model.stacks import Action
+from heatproof.model.values import UNKNOWN, Json, Properties, Unknown, is_known
+from heatproof.plan.context import Context, Interrupt
+from heatproof.plan.doubt import look_for
+from heatproof.plan.graph import Node
+from heatproof.plan.names import name_key, resolve
+from heatproof.resources.collections import Collection
+from heatproof.resources.references import convert_references
+from heatproof.resources.world import Refusal, Waiting
+from heatproof.template.expressions import EvaluationError, select
+from heatproof.template.properties import PropertyError, normalise
+from heatproof.template.schema import FORBID, REPLACE, UPDATE, OnChange
+
+_CHOOSABLE = (State.PLANNED, State.CREATING, State.PRESENT, State.RETAINED)
+
+
+@dataclass(slots=True)
+class Part:
+    type: str
+    want: Properties
+    row: Object | None = None
+
+
+@dataclass(slots=True)
+class Choice:
+    """`row` is the object to keep. If there is none, `rejected` is the best one that was not."""
+
+    want: Properties
+    names: dict[str, str] = field(default_factory=dict)
+    row: Object | None = None
+    body: Json = None
+    rejected: Object | None = None
+    changes: dict[str, OnChange] = field(default_factory=dict)
+    reason: str = ""  # Why it was rejected, or what a rollback could not undo.
+    certain: bool = True  # If not, a value that is not known yet may still force a replacement.
+    parts: list[Part] = field(default_factory=list)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(row.key for row in (self.row, *(part.row for part in self.parts)) if row)
+
+
+def chosen_for(context: Context, resource: str) -> tuple[str, ...]:
+    return context.situation.built_as(resource) or forecast(context, resource).keys
+
+
+def forecast(context: Context, resource: str) -> Choice:
+    """Works from the earliest resource that is not built, so that no chain is too long for it."""
+    if resource not in context.forecasts:
+        nodes, unsettled, queue = context.graph.nodes, {resource}, [resource]
+        while queue:
+            for name in nodes[queue.pop()].after:
+                known = name in unsettled or name in context.forecasts
+                if not known and not context.situation.built_as(name):
+                    unsettled.add(name)
+                    queue.append(name)
+        for name in sorted(unsettled, key=lambda name: nodes[name].rank):
+            context.forecasts[name] = choose(context, nodes[name])
+    choice: Choice = context.forecasts[resource]
+    return choice
+
+
+def choose(context: Context, node: Node) -> Choice:
+    number = context.operation.number
+    rows = context.facts.rows(("resource", node.name))
+    candidates = [
+        row
+        for row in rows
+        if row.state in _CHOOSABLE
+        and not row.surplus
+        and not row.owner
+        and row.type == node.kind.name
+    ]
+    if external_id := node.definition.external_id:
+        row = next((row for row in candidates if row.external and row.id == external_id), None)
+        return Choice({}, row=row)
+    given = _evaluate(context, node)
+    candidates.sort(
+        key=lambda row: (row.chosen_in == number, bool(row.committed), row.serial), reverse=True
+    )
+    judged: list[Choice] = []
+    for row in (row for row in candidates if not row.external):
+        judged.append(choice := _judge(context, node, row, given))
+        if choice.row and (row.chosen_in == number or row.committed or not choice.changes):
+            judged = [choice]
+            break
+    choice = next((each for each in judged if each.row), None) or _new(context, node, given, judged)
+    _check_restrictions(context, node, choice)
+    choice.parts = _choose_parts(context, node, choice, rows)
+    return choice
+
+
+def _evaluate(context: Context, node: Node) -> Properties:
+    try:
+        return normalise(node.kind, node.definition.properties.evaluate(Scope(context)))
+    except PropertyError as error:
+        raise Refusal(f"{node.definition.span_of(error.property)}: {error}") from None
+    except EvaluationError as error:
+        raise Refusal(str(error)) from None
+
+
+def _resolved(context: Context, node: Node, given: Properties, earlier: dict[str, str]) -> Choice:
+    names, world = dict(earlier), context.about(None)
+
+    def convert(collection: Collection, value: str) -> Json:
+        if sibling := node.by_name.get((collection.noun, value)):
+            return Scope(context).reference(sibling)
+        id = resolve(collection, value, earlier, world)
+        if not world.ours(id):
+            names[name_key(collection, value)] = id
+        return id
+
+    return Choice(convert_references(node.kind.properties, given, convert), names)
+
+
+def _new(context: Context, node: Node, given: Properties, judged: list[Choice]) -> Choice:
+    choice = _resolved(context, node, given, {})
+    if best := next((each for each in judged if each.rejected and each.rejected.id), None):
+        choice.rejected, choice.changes, choice.reason = best.rejected, best.changes, best.reason
+    return choice
+
+
+def differences(old: Properties, new: Properties) -> list[str]:
+    """`ports` is the engine's own wiring, which follows from `networks`."""
+    return [key for key in {**old, **new} if key != "ports" and old.get(key) != new.get(key)]
+
+
+def _judge(context: Context, node: Node, row: Object, given: Properties) -> Choice:
+    kind, operation = node.kind, context.operation
+    if adoption := look_for(context, row):
+        raise Interrupt(adoption)
+    choice = _resolved(context, node, given, row.names)
+    want, keys = choice.want, differences(row.properties, choice.want)
+
+    def rejected(reason: str) -> Choice:
+        choice.rejected, choice.reason = row, reason
+        return choice
+
+    if row.id is None:
+        if keys:
+            return rejected("it was never made")
+        choice.row = row
+        return choice
+    try:
+        body = kind.read(row, context.about(row))
+    except Waiting:
+        body = row.seen or {"status": ""}
+    if body is None:
+        return rejected("it is no longer in the cloud")
+    restoring = operation.action is Action.ROLLBACK and row.committed is not None
+    if row.chosen_in != operation.number and not restoring:
+        if kind.replace_if_failed and (failure := kind.failure(row, body)):
+            return rejected(failure)
+        if kind.always_replaced(want):
+            return rejected("its replacement_policy is REPLACE_ALWAYS")
+    choice.changes = {key: kind.effect(key, want, body) for key in keys}
+    if row.built_in < row.chosen_in < operation.number and row.past:
+        # An update was left half done, so the row does not say what the object has.
+        unsure = [key for key in row.changed if (kind.properties or {})[key].on_change is UPDATE]
+        choice.changes = {key: kind.effect(key, want, body) for key in unsure} | choice.changes
+    if restoring:
+        _restore(choice, row, kind.why_forbidden, body)
+    elif forbidden := [key for key in keys if choice.changes[key] is FORBID]:
+        raise Refusal(kind.why_forbidden(forbidden[0], want, body))
+    forcing = [key for key, effect in choice.changes.items() if effect is REPLACE]
+    if sure := [
+        key
+        for key in forcing
+        if key not in keys or _surely_differs(row.properties.get(key), want.get(key))
+    ]:
+        return rejected(f"{', '.join(sure)} changed")
+    choice.row, choice.body, choice.certain = row, body, not forcing
+    return choice
+
+
+def _restore(choice: Choice, row: Object, why_forbidden: Json, body: Json) -> None:
+    """A rollback keeps the committed object whatever it takes, and says what it cannot undo."""
+    assert row.committed is not None
+    want = dict(choice.want)
+    for key, effect in choice.changes.items():
+        if effect is FORBID:
+            choice.reason = why_forbidden(key, want, body)
+        if effect is not UPDATE:
+            want.pop(key, None)
+            if key in row.committed.properties:
+                want[key] = row.committed.properties[key]
+    choice.want = want
+    choice.changes = dict.fromkeys(differences(row.properties, want), UPDATE)
+
+
+def _surely_differs(old: Json, new: Json) -> bool:
+    if isinstance(new, Unknown):
+        return new.id_of is not None
+    if isinstance(old, dict) and isinstance(new, dict):
+        return any(_surely_differs(old.get(key), new.get(key)) for key in {**old, **new})
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) != len(new) or any(map(_surely_differs, old, new))
+    return bool(old != new)
+
+
+def _check_restrictions(context: Context, node: Node, choice: Choice) -> None:
+    restricted = node.definition.restricted_actions
+    if restricted and context.operation.action is not Action.ROLLBACK and is_known(choice.want):
+        action = "replace" if choice.rejected else "update" if choice.changes else None
+        if action in restricted:
+            raise Refusal(f"the environment's restricted_actions forbid this {action}")
+
+
+def _choose_parts(context: Context, node: Node, choice: Choice, rows: list[Object]) -> list[Part]:
+    """Matches by fit and not by position, the most demanding part choosing first."""
+    parts = [Part(*each) for each in node.kind.parts(choice.want, context.about(None))]
+    free = [row for row in rows if row.owner and row.state in _CHOOSABLE and not row.surplus]
+    number, owner = context.operation.number, choice.row
+    for part in sorted(parts, key=lambda part: -len(str(part.want.get("fixed_ips")))):
+        kind, fitting = context.facts.catalogue[part.type], []
+        for row in free:
+            fit = kind.fit(row, part.want, owner is not None and row.owner == owner.key)
+            if fit is None or row.type != part.type:
+                continue
+            if adoption := look_for(context, row):
+                raise Interrupt(adoption)
+            if kind.read(row, context.about(row)) if row.id else row.properties == part.want:
+                settled = row.chosen_in == number
+                fitting.append(
+                    ((settled and fit, settled, bool(row.committed), fit, -row.serial), row)
+                )
+        if fitting:
+            part.row = max(fitting, key=lambda each: each[0])[1]
+            free.remove(part.row)
+    return parts
+
+
+class Scope:
+    """Gives a template's functions their values, from what is built or else from forecasts.
+
+    Resources see each other as they were when built, so that a later link cannot set off a chain
+    of updates. Outputs see them `live`.
+    """
+
+    def __init__(self, context: Context, *, live: bool = False) -> None:
+        self._context, self._live = context, live
+
+    def reference(self, resource: str) -> Json:
+        context = self._context
+        kind = context.graph.nodes[resource].kind
+        if built := context.situation.built_as(resource):
+            return kind.reference(context.facts.row(built[0]))
+        choice = forecast(context, resource)
+        if external_id := context.graph.nodes[resource].definition.external_id:
+            return external_id
+        if choice.row and choice.row.id:
+            return kind.reference(choice.row) if choice.certain else UNKNOWN
+        if kind.is_link:
+            return UNKNOWN
+        return kind.derived_id(choice.want) or Unknown(id_of=resource)
+
+    def attribute(self, resource: str, name: str | None, path: Sequence[Json]) -> Json:
+        kind = self._context.graph.nodes[resource].kind
+        if name is not None:
+            return select(self._attribute(resource, name, path[0] if path else None), path)
+        if kind.attributes is None:
+            return None
+        every = {
+            each: self._attribute(resource, each, None)
+            for each in kind.attributes
+            if each != "show"
+        }
+        return select(every, path)
+
+    def _attribute(self, resource: str, name: str, key: Json) -> Json:
+        context = self._context
+        kind = context.graph.nodes[resource].kind
+        if built := context.situation.built_as(resource):
+            row = context.facts.row(built[0])
+            with context.about(row) as world:
+                body = kind.read(row, world) if self._live else None
+                return kind.attribute(name, row, body or row.seen, world, key)
+        choice = forecast(context, resource)
+        if kind.collection is None and not kind.is_link and not kind.secret_data:
+            blank = Object(
+                key="", mark="", serial=0, resource=resource, type=kind.name, default_name=""
+            )
+            return kind.attribute(
+                name, replace(blank, properties=choice.want), {}, context.about(None)
+            )
+        if (
+            choice.row is None
+            or choice.row.seen is None
+            or choice.body is None
+            or not choice.certain
+        ):
+            return UNKNOWN
+        row = choice.row
+        declared = (kind.attributes or {}).get(name)
+        follows = declared.follows if declared else ()
+        moving = [*choice.changes, *(row.changed if row.built_in < row.chosen_in else ())]
+        if moving and (follows is None or any(each in follows for each in moving)):
+            return UNKNOWN
+        with context.about(row) as world:
+            return kind.attribute(name, row, choice.body, world, key)

@@ -1,0 +1,55 @@
+"""Resolves the names in a resource's properties to ids."""
+
+import re
+
+from heatproof.model.values import Json
+from heatproof.plan.context import View
+from heatproof.resources.collections import KEYPAIRS, SECURITY_GROUPS, SUBNETS, USERS, Collection
+from heatproof.resources.world import Refusal
+
+_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+
+
+def name_key(collection: Collection, value: str) -> str:
+    return f"{collection.noun}/{value}"
+
+
+def resolve(collection: Collection, value: str, earlier: dict[str, str], world: View) -> str:
+    """`earlier` is what names meant to the object that is being considered."""
+    before = earlier.get(name_key(collection, value))
+    if before and (collection.pinned or before == value):
+        return before
+    if world.ours(value):
+        return value
+    looks_like_id = bool(_ID.fullmatch(value))
+    if collection is KEYPAIRS:
+        if world.get(collection, value) is None:
+            raise Refusal(f"there is no keypair named {value!r}")
+        return value
+    # A member may use the subnets of an external network without being shown them.
+    if looks_like_id and (collection in (SUBNETS, USERS) or world.get(collection, value)):
+        return value
+    listed = world.search(collection, **({"name": value} if collection.filters_by_name else {}))
+    ids = [hit["id"] for hit in listed if str(hit["id"]) == value]
+    ids = ids or [hit["id"] for hit in _named(collection, value, listed, world)]
+    if before in ids or len(ids) == 1:
+        return str(before if before in ids else ids[0])
+    if ids:
+        raise Refusal(
+            f"{len(ids)} {collection.noun}s are named {value!r}; give the id of one: {', '.join(ids[:4])}"
+        )
+    if (
+        not looks_like_id
+        and collection.pinned
+        and collection.service == "compute"
+        and world.get(collection, value)
+    ):
+        return value  # A flavor that is private or retired is in no list.
+    raise Refusal(f"there is no {collection.noun} named {value!r}")
+
+
+def _named(collection: Collection, value: str, listed: list[Json], world: View) -> list[Json]:
+    hits = [hit for hit in listed if value == hit.get("name", hit.get("floating_ip_address"))]
+    if collection is SECURITY_GROUPS:  # An administrator sees every project's "default".
+        return [hit for hit in hits if hit.get("project_id") == world.project_id] or hits
+    return hits

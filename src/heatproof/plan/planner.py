@@ -1,0 +1,231 @@
+"""Divides a phase into decisions, one per resource, object and output, and keeps them current.
+
+What `Planner.plans` holds after `advance` is a function of the operation, the ledger and the
+observations alone: a new planner given the same facts arrives at the same steps. An old one gets
+there with less work, by making again only the decisions whose inputs have changed.
+"""
+
+import heapq
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from heatproof.model.objects import Object, State
+from heatproof.model.requests import Read
+from heatproof.model.stacks import Output
+from heatproof.model.steps import BLOCKED, Fail, Observe, Record, Step
+from heatproof.plan.building import build, converge
+from heatproof.plan.choice import Scope, chosen_for
+from heatproof.plan.context import Context, Interrupt, Phase, Situation
+from heatproof.plan.doubt import look_for, sweep
+from heatproof.plan.facts import DOUBTFUL, SURPLUS, Task
+from heatproof.plan.removal import deletion_order, refuse_if_used, remove
+from heatproof.resources.world import Refusal, Waiting
+from heatproof.template.expressions import EvaluationError
+
+
+class Plan(NamedTuple):
+    steps: Sequence[Step]
+    reads: Sequence[Read]  # The observations that it rests on.
+
+
+class Planner:
+    def __init__(self, situation: Situation) -> None:
+        self.situation = situation
+        self.plans: dict[Task, Plan] = {}
+        self.outputs: dict[str, Output] = {}
+        self.decisions = 0
+        self._facts = facts = situation.facts
+        self._resume_at: dict[Task, int] = {}
+        self._users = deletion_order(facts) if situation.phase is Phase.CLEAN else {}
+        facts.forget_readers()
+        if situation.phase is Phase.BUILD:
+            facts.dirty.update((("resource", name), None) for name in situation.graph.nodes)
+            template = situation.graph.template
+            if template and situation.operation.committed:
+                facts.dirty.update((("output", name), None) for name in template.outputs)
+        for key in facts.objects:
+            self.add_object(key)
+
+    def add_object(self, key: str) -> None:
+        self._facts.dirty["object", key] = None
+
+    def advance(self) -> list[Task]:
+        """Makes again each decision whose inputs have changed, and returns their tasks."""
+        facts, queue, queued, decided = self._facts, list[tuple[int, Task]](), set[Task](), {}
+        while facts.dirty or queue:
+            for task in facts.dirty:
+                if task not in queued:
+                    queued.add(task)
+                    heapq.heappush(queue, (self._rank(task), task))
+            facts.dirty.clear()
+            if queue:
+                _, task = heapq.heappop(queue)
+                queued.remove(task)
+                self._decide(task)
+                decided[task] = task
+        return list(decided)
+
+    def _rank(self, task: Task) -> int:
+        nodes = self.situation.graph.nodes
+        return nodes[task[1]].rank if task[0] == "resource" else len(nodes)
+
+    def _decide(self, task: Task) -> None:
+        self.decisions += 1
+        self._facts.reader = task
+        self._facts.watch(("floor", task))
+        context = Context(self.situation, task, chosen_for)
+        kind, name = task
+        result: list[Step] | tuple[str, ...]
+        held_back = False
+        try:
+            decide = {"resource": self._resource, "object": self._object, "output": self._output}
+            if kind == "resource" and self.situation.operation.stopping:
+                held_back = not self._may_go_on(name)
+            result = decide[kind](context, name)
+        except Interrupt as interrupt:
+            result = [interrupt.step]
+        except Refusal as refusal:
+            result = [self._refused(context, str(refusal))]
+        finally:
+            self._facts.reader = None
+        built = result if isinstance(result, tuple) else None
+        if kind == "resource":
+            if isinstance(result, list) and held_back:
+                result = [step for step in result if _changes_nothing(step)]
+            if self.situation.built.get(name) != built:
+                self.situation.built.pop(name, None)
+                if built:
+                    self.situation.built[name] = built
+                self._facts.changed(("built", name))
+        self.plans[task] = Plan(() if isinstance(result, tuple) else result, list(context.reads))
+
+    def _all(self, task: Task, items: Sequence[str], done: Callable[[str], object]) -> bool:
+        """Starts where it stopped last time, so that waiting for many is not quadratic."""
+        start = self._resume_at.get(task, 0)
+        for offset in range(len(items)):
+            index = (start + offset) % len(items)
+            if not done(items[index]):
+                self._resume_at[task] = index
+                return False
+        return True
+
+    def _resource(self, context: Context, name: str) -> list[Step] | tuple[str, ...]:
+        situation = self.situation
+        node = situation.graph.nodes[name]
+        if name in situation.operation.failures or not self._all(
+            context.task, node.after, situation.built_as
+        ):
+            return []
+        return build(context, node, tuple(situation.built[each][0] for each in node.after))
+
+    def _may_go_on(self, resource: str) -> bool:
+        """While stopping: what has begun finishes, and so does the move of a link."""
+        facts, number = self._facts, self.situation.operation.number
+        for row in facts.rows(("resource", resource)):
+            if row.chosen_in == number and row.status.endswith("IN_PROGRESS"):
+                return True
+            used = [other for id in facts.needs(row) for other in facts.rows(("id", id))]
+            if any(each.disturbed_in == number for each in (row, *used)):
+                return True
+        return False
+
+    def _object(self, context: Context, key: str) -> list[Step]:
+        row, phase = self._facts.row(key), self.situation.phase
+        steps = [step] if (step := sweep(context, row)) else []
+        if not row.alive or key in context.operation.undeletable:
+            return steps
+        try:
+            if row.surplus or (phase is Phase.CLEAN and not row.committed):
+                step = self._delete(context, row)
+            elif phase is Phase.SWEEP:
+                step = self._mend(context, row)
+            elif (step := look_for(context, row)) is None:
+                self._read_ahead(context, row)
+        except Interrupt as interrupt:
+            step = interrupt.step
+        return [*steps, step] if step else steps
+
+    def _delete(self, context: Context, row: Object) -> Step | None:
+        facts = self._facts
+        users = self._users.get(row.key, ())
+        if not self._all(context.task, users, lambda key: not facts.row(key).alive):
+            return None
+        for twin in facts.rows(SURPLUS):
+            if (
+                twin.alive
+                and row.id in facts.needs(twin)
+                and twin.key not in context.operation.undeletable
+            ):
+                return BLOCKED
+        if self.situation.phase is Phase.CLEAN:
+            refuse_if_used(context, row)
+        return remove(context, row)
+
+    def _read_ahead(self, context: Context, row: Object) -> None:
+        """Has every object read at once, and not each when its turn comes."""
+        wanted = row.resource in context.graph.nodes and self.situation.phase is Phase.BUILD
+        if wanted and row.id and row.chosen_in != context.operation.number:
+            try:
+                context.kind(row).read(row, context.about(None))
+            except (Refusal, Waiting):
+                return
+
+    def _mend(self, context: Context, row: Object) -> Step | None:
+        """After a complete operation: restores the links that a late request may have undone."""
+        facts, kind, operation = self._facts, context.kind(row), context.operation
+        if not row.committed or row.external or not operation.status.endswith("COMPLETE"):
+            return None
+        sharing = [
+            each for claim in kind.claims(row.properties, row.id) for each in facts.holders(claim)
+        ]
+        sharing += [each for id in facts.needs(row) for each in facts.rows(("id", id))]
+        sharing += facts.rows(("resource", row.resource))
+        if not any(each.in_doubt(facts.now) for each in sharing) or (
+            row.id is None and not kind.is_link
+        ):
+            return None
+        with context.about(row) as world:
+            if row.id and not row.writing and kind.read(row, world) is None:
+                return (
+                    Record(replace(row, state=State.PLANNED, id=None, intent=None))
+                    if kind.is_link
+                    else None
+                )
+        return converge(context, row)
+
+    def _output(self, context: Context, name: str) -> list[Step]:
+        situation = self.situation
+        graph = situation.graph
+        assert graph.template is not None
+        self.outputs.pop(name, None)
+        if not self._all(context.task, list(graph.nodes), situation.built_as):
+            return []
+        expression = graph.template.outputs[name].value
+        try:
+            value = expression.evaluate(Scope(context, live=True))
+            self.outputs[name] = Output(value, expression.is_secret(graph.is_secret))
+        except (EvaluationError, Refusal) as error:
+            self.outputs[name] = Output(error=str(error))
+        return []
+
+    def _refused(self, context: Context, reason: str) -> Step:
+        """A twin of ours may be the cause, so look for twins before taking no for an answer."""
+        facts, (kind, name) = self._facts, context.task
+        row = facts.objects[name] if kind == "object" else None
+        for doubtful in facts.rows(DOUBTFUL):
+            if step := sweep(context, doubtful):
+                return step
+        twins = [each for each in facts.rows(SURPLUS) if each.alive]
+        if not (row and row.surplus) and any(
+            t.key not in context.operation.undeletable for t in twins
+        ):
+            return BLOCKED
+        return Fail(row.resource, row.key, reason) if row else Fail(name, None, reason)
+
+
+def _changes_nothing(step: Step) -> bool:
+    if isinstance(step, Record):
+        return not step.row.status.endswith("IN_PROGRESS")
+    return isinstance(step, Observe)

@@ -1,0 +1,281 @@
+"""The plan that a person reads: the planner's choices, made ahead of time, as data."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from heatproof.model.objects import Object, State
+from heatproof.model.steps import Claim, Step
+from heatproof.model.values import Json, Properties, Unknown, is_known
+from heatproof.plan.choice import Choice, choose, chosen_for
+from heatproof.plan.context import Context, Interrupt, Situation
+from heatproof.plan.exclusion import keeps
+from heatproof.plan.graph import Node
+from heatproof.plan.names import resolve
+from heatproof.plan.removal import early_removals, is_retained
+from heatproof.resources.collections import BY_CONSTRAINT
+from heatproof.resources.links import LINK_KINDS
+from heatproof.resources.world import Refusal, Waiting
+from heatproof.template.schema import REPLACE
+
+HIDDEN, NOT_KNOWN = "(hidden)", "(known later)"
+
+
+class Verb(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    REPLACE = "replace"
+    MAY_REPLACE = "may replace"
+    DELETE = "delete"
+    RETAIN = "retain"
+    UNCHANGED = "unchanged"
+
+
+class Change(Struct):
+    property: str
+    old: Json
+    new: Json
+    forces_replacement: bool
+
+
+class Entry(Struct):
+    name: str
+    type: str
+    action: Verb
+    physical_id: str | None = None
+    reason: str = ""
+    changes: list[Change] = []
+
+
+class Note(Struct):
+    resource: str
+    text: str
+
+
+class Preview(Struct):
+    resources: list[Entry] = []
+    moves: list[Note] = []
+    irreversible: list[Note] = []
+    problems: list[Note] = []  # The operation would fail on these.
+
+    @property
+    def is_empty(self) -> bool:
+        return all(entry.action is Verb.UNCHANGED for entry in self.resources)
+
+
+def preview(situation: Situation) -> Preview | list[Step]:
+    """The plan or, while it lacks observations, the steps that will get them."""
+    return _Previewer(situation).run()
+
+
+class _Previewer:
+    def __init__(self, situation: Situation) -> None:
+        self.context = Context(situation, ("preview", ""), chosen_for)
+        self.plan = Preview()
+        self.needed: list[Step] = []
+        self.early: dict[str, str] = {}  # Why an object is deleted before the commit, by key.
+        self.inherited: set[str] = set()
+
+    def run(self) -> Preview | list[Step]:
+        context = self.context
+        nodes = context.graph.nodes
+        for name, parameter in (
+            context.graph.template.parameters if context.graph.template else {}
+        ).items():
+            self._attempt(f"parameter {name}", self._check_parameter, parameter)
+        for name, node in nodes.items():
+            # What cannot be chosen yet counts as new, so that one pass asks for all that it can.
+            context.forecasts[name] = Choice({"": Unknown()})
+            if choice := self._attempt(name, choose, context, node):
+                context.forecasts[name] = choice
+        if self.needed or self.plan.problems:
+            return self.needed or self.plan
+        for name, node in nodes.items():
+            self._attempt(name, self._describe, node, context.forecasts[name])
+        for row in list(context.facts.objects.values()):
+            if row.alive and row.id and not row.external and context.leaving(row):
+                self._attempt(row.resource, self._describe_removal, row)
+        return self.needed or self.plan
+
+    def _attempt(self, name: str, work: Json, *arguments: object) -> Json:
+        try:
+            return work(*arguments)
+        except Interrupt as interrupt:
+            self.needed.append(interrupt.step)
+        except Refusal as refusal:
+            self.plan.problems.append(Note(name, str(refusal)))
+        return None
+
+    def _check_parameter(self, parameter: Json) -> None:
+        """A value that an object was made from earlier passes, even if it has gone since."""
+        earlier = (
+            {k: v for row in self.context.facts.objects.values() for k, v in row.names.items()}
+            if parameter.cloud_constraints
+            else {}
+        )
+        for constraint in parameter.cloud_constraints:
+            collection = BY_CONSTRAINT.get(constraint)
+            values = parameter.value if isinstance(parameter.value, list) else [parameter.value]
+            if collection is None:
+                continue
+            for value in values:
+                made_here = any(
+                    (collection.noun, value) in n.by_name for n in self.context.graph.nodes.values()
+                )
+                if isinstance(value, str) and value and not made_here:
+                    resolve(collection, value, earlier, self.context.about(None))
+
+    def _describe(self, node: Node, choice: Choice) -> None:
+        kind, row = node.kind, choice.row
+        old = row or choice.rejected
+        entry = Entry(node.name, kind.name, Verb.CREATE, reason=choice.reason)
+        if old and old.id:
+            entry.physical_id = kind.physical_id(old)
+            entry.changes = [self._change(node, old, choice, key) for key in choice.changes]
+            entry.action = Verb.REPLACE if row is None else self._in_place(node, choice, row, entry)
+        elif self._alive(node.name):
+            entry.action, entry.reason = Verb.REPLACE, "its type changed"
+        elif row is None:
+            entry.changes = [
+                Change(key, None, self._shown(node, {}, key, value), False)
+                for key, value in choice.want.items()
+                if value not in ("", [], {})
+            ]
+        wanted = [(kind, kind.wire(choice.want, [None] * len(choice.parts)), row)]
+        wanted += [
+            (self.context.facts.catalogue[part.type], part.want, part.row) for part in choice.parts
+        ]
+        for each, want, taker in wanted:
+            for claim in each.claims(want, taker.id if taker else None):
+                self._describe_claim(node.name, claim, taker, want)
+        for part in choice.parts:
+            if part.row and part.row.id and (row is None or part.row.owner != row.key):
+                self.plan.moves.append(
+                    Note(node.name, f"port {part.row.id} moves to the new server")
+                )
+        if row and row.id and row.data.get("nova_ports") and "networks" in choice.changes:
+            self.plan.irreversible.append(
+                Note(node.name, "cancel cannot restore a port that Nova made")
+            )
+        self.plan.resources.append(entry)
+
+    def _alive(self, resource: str) -> bool:
+        rows = self.context.facts.rows(("resource", resource))
+        return any(row.alive and row.id and not row.owner and not row.surplus for row in rows)
+
+    def _in_place(self, node: Node, choice: Choice, row: Object, entry: Entry) -> Verb:
+        context, kind = self.context, node.kind
+        losses = list(kind.update_loses(row, choice.want, choice.changes))
+        if not choice.certain and (loss := kind.delete_loses(row)):
+            losses.append(f"if it is replaced, {loss}")
+        self.plan.irreversible += [Note(node.name, loss) for loss in losses]
+        if choice.changes:
+            return Verb.UPDATE if choice.certain else Verb.MAY_REPLACE
+        if any(part.row is None for part in choice.parts):
+            entry.reason = "a port of it has to be made again"
+        elif not row.status.endswith("COMPLETE"):
+            entry.reason = f"it is {row.status}"
+        elif not row.external:
+            owned = [(row, choice.body)]
+            owned += [
+                (p.row, context.kind(p.row).read(p.row, context.about(p.row)))
+                for p in choice.parts
+                if p.row and p.row.id
+            ]
+            try:
+                writes = [
+                    context.kind(each).update(each, body, context.about(each))
+                    for each, body in owned
+                ]
+                entry.reason = next((f"has to {write.does}" for write in writes if write), "")
+            except Waiting:
+                pass
+            except Refusal as refusal:
+                entry.reason = str(refusal)
+        return Verb.UPDATE if entry.reason else Verb.UNCHANGED
+
+    def _describe_claim(
+        self, name: str, claim: Claim, taker: Object | None, want: Properties
+    ) -> None:
+        context = self.context
+        for holder in context.facts.holders(claim):
+            kind = context.kind(holder)
+            if holder is taker or not holder.alive or not holder.id or holder.surplus:
+                continue
+            leaving = context.leaving(holder)
+            current = [
+                *kind.claims(holder.properties, holder.id),
+                *(kind.acquired(holder.seen) if holder.seen else ()),
+            ]
+            if not any(map(claim.collides, current)) or (
+                not leaving and keeps(context, holder, claim)
+            ):
+                continue
+            try:
+                body = kind.read(holder, context.about(holder))
+            except Waiting:
+                body = holder.seen
+            if body is None:
+                continue
+            identified = kind.is_link or kind.derived_id(want)
+            if identified and taker is None and holder.properties == want:
+                self.inherited.add(holder.key)
+                continue
+            source = "its old object" if holder.resource == name else holder.resource
+            if claim.kind in LINK_KINDS:
+                self.plan.moves.append(Note(name, f"takes over {claim} from {source}"))
+            if not kind.can_release(holder, claim, body):
+                why = f"{name} needs the {claim}"
+                if not leaving and not kind.is_link:
+                    raise Refusal(f"{why}, which {holder.resource} has and cannot give up")
+                self.early |= {row.key: why for row in early_removals(context, holder, why)}
+
+    def _describe_removal(self, row: Object) -> None:
+        context, kind = self.context, self.context.kind(row)
+        owner = context.facts.objects.get(row.owner or "")
+        retained = is_retained(context, owner or row)
+        if row.resource not in context.graph.nodes and not row.owner and not row.surplus:
+            action = Verb.RETAIN if retained else Verb.DELETE
+            reason = "it lives on under another name" if row.key in self.inherited else ""
+            self.plan.resources.append(
+                Entry(row.resource, row.type, action, kind.physical_id(row), reason)
+            )
+        if retained or row.key in self.inherited or row.surplus:
+            return
+        try:
+            present = row.state is State.DELETING or kind.read(row, context.about(row)) is not None
+        except Waiting:
+            present = True
+        loss = kind.delete_loses(row) if present else None
+        if row.key in self.early and (loss or not kind.is_link):
+            text = f"{row.id} is deleted first, because {self.early[row.key]}; cancel cannot bring it back"
+            self.plan.irreversible.append(Note(row.resource, f"{text} ({loss})" if loss else text))
+        elif loss:
+            self.plan.irreversible.append(Note(row.resource, f"{loss} ({row.id})"))
+
+    def _change(self, node: Node, row: Object, choice: Choice, key: str) -> Change:
+        names = {id: name.partition("/")[2] for name, id in (row.names | choice.names).items()}
+        old = (
+            HIDDEN if key in row.secret else self._shown(node, names, key, row.properties.get(key))
+        )
+        new = self._shown(node, names, key, choice.want.get(key))
+        if key in row.secret:
+            new = HIDDEN  # It may be the same secret, now written in the open.
+        return Change(key, old, new, choice.changes[key] is REPLACE)
+
+    def _shown(self, node: Node, names: dict[str, str], key: str, value: Json) -> Json:
+        names = names or {
+            id: name.partition("/")[2]
+            for name, id in self.context.forecasts[node.name].names.items()
+        }
+        return HIDDEN if key in node.secret and value is not None else _readable(value, names)
+
+
+def _readable(value: Json, names: dict[str, str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _readable(each, names) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_readable(each, names) for each in value]
+    if not is_known(value):
+        return f"(the new {value.id_of})" if value.id_of else NOT_KNOWN
+    return names.get(value, value) if isinstance(value, str) else value

@@ -1,0 +1,145 @@
+"""Deletes an object: in the clean-up, or early because it is in the way."""
+
+from msgspec.structs import replace
+
+from heatproof.model.objects import Object, State
+from heatproof.model.requests import Outcome
+from heatproof.model.steps import Record, Step
+from heatproof.plan.context import Context, View
+from heatproof.plan.doubt import await_intent, give_up
+from heatproof.plan.facts import Facts
+from heatproof.plan.ordering import untangle
+from heatproof.plan.writes import send
+from heatproof.resources.world import Refusal
+
+
+def with_status(row: Object, status: str, now: float, reason: str = "") -> Object:
+    return replace(row, status=status, status_at=now, reason=reason)
+
+
+def _uses(context: Context, user: Object, used: Object) -> bool:
+    """By its present properties, whatever it used before."""
+    return used.id in list(context.kind(user).needs(user.properties, user.seen))
+
+
+def is_retained(context: Context, row: Object) -> bool:
+    if row.surplus:
+        return False
+    if row.owner:
+        owner = context.facts.objects.get(row.owner)
+        if owner is None or owner.state is not State.RETAINED:
+            return False
+        return _uses(context, owner, row)
+    return row.deletion_policy == "Retain" or row.resource in context.operation.retain
+
+
+def remove(context: Context, row: Object, why: str = "") -> Step:
+    """The next step towards the row being gone or retained. Its users must be gone already."""
+    kind, now = context.kind(row), context.facts.now
+
+    def gone(note: str | None = None) -> Record:
+        return Record(
+            with_status(replace(row, state=State.GONE), "DELETE_COMPLETE", now, note or "")
+        )
+
+    with context.about(row) as world:
+        await_intent(context, row)
+        if row.state is State.CREATING:
+            return give_up(context, row)
+        if row.id is None or row.external or _has_heir(context, row):
+            return Record(replace(row, state=State.GONE))
+        if is_retained(context, row):
+            retained = replace(row, state=State.RETAINED)
+            return Record(with_status(retained, "DELETE_SKIPPED", now, "retained in the cloud"))
+        if row.status != "DELETE_IN_PROGRESS":
+            return Record(with_status(row, "DELETE_IN_PROGRESS", now, why))
+        body = kind.read(row, world)
+        if body is None:
+            return gone(kind.await_gone(row, world))
+        write = kind.delete(row, body, world)
+        if write is None:
+            return gone()
+        _name_blocker(context, row, world)
+        return send(context, row, write)
+
+
+def _has_heir(context: Context, row: Object) -> bool:
+    """Whether another row stands for the same thing, as after a link's resource is renamed."""
+    return any(
+        other.key != row.key and other.id and other.type == row.type and not context.leaving(other)
+        for other in context.facts.rows(("id", row.id))
+    )
+
+
+def _name_blocker(context: Context, row: Object, world: View) -> None:
+    intent = row.intent
+    if intent is None or intent.operation != context.operation.number or intent.outcome is None:
+        return
+    tries = {Outcome.REFUSED: 1, Outcome.BUSY: 3, Outcome.CONFLICT: 5}.get(intent.outcome)
+    if tries and intent.tries[intent.outcome] >= tries:
+        if blocker := context.kind(row).blocker(row, world):
+            raise Refusal(f"could not {intent.does}: {blocker}")
+
+
+def refuse_if_used(context: Context, row: Object) -> None:
+    """In the clean-up: nothing that the committed goal uses is taken from under it."""
+    if (
+        row.id is None
+        or row.external
+        or row.surplus
+        or is_retained(context, row)
+        or _has_heir(context, row)
+    ):
+        return
+    for user in context.facts.rows(("needs", row.id)):
+        if user.committed and user.alive and _uses(context, user, row):
+            raise Refusal(f"{row.id} is no longer in the template, but {user.resource} uses it")
+
+
+def deletion_order(facts: Facts) -> dict[str, list[str]]:
+    """For each object to delete, the others that have to go first."""
+    doomed = {key: row for key, row in facts.objects.items() if row.alive and not row.committed}
+    by_id: dict[str | None, list[str]] = {}
+    for key, row in doomed.items():
+        by_id.setdefault(row.id, []).append(key)
+    users: dict[str, dict[str, bool]] = {key: {} for key in doomed}
+    for key, row in doomed.items():
+        for used in row.after:
+            if used in doomed:
+                users[used][key] = False
+        for id in facts.needs(row):
+            for used in by_id.get(id, ()):
+                users[used][key] = True
+    edges = {key: [user for user in each if user != key] for key, each in users.items()}
+    # Edges from different goals can form a cycle. The oldest that only a template asked for gives.
+    untangle(edges, lambda used, user: (users[used][user], doomed[user].chosen_in))
+    return edges
+
+
+def early_removals(context: Context, row: Object, why: str) -> list[Object]:
+    """The row and all that uses it, users first. Refuses if the goal keeps any of them."""
+    found: dict[str, Object] = {}
+
+    def visit(used: Object, path: tuple[str, ...]) -> None:
+        if is_retained(context, used):
+            raise Refusal(f"{why}, but {used.resource} is to be retained")
+        for user in context.facts.rows(("needs", used.id)) if used.id else ():
+            kind = context.kind(user)
+            if not user.alive or user.state is State.PLANNED or user.key in (*path, *found):
+                continue
+            if context.kind(used).detachable and not kind.is_link:
+                continue
+            if kind.is_link or context.leaving(user):
+                visit(user, (*path, user.key))
+            elif _uses(context, user, used):
+                raise Refusal(f"{why}, but {user.resource} still uses {used.resource} ({used.id})")
+        found[used.key] = used
+
+    visit(row, (row.key,))
+    return list(found.values())
+
+
+def evict(context: Context, row: Object, why: str) -> Step:
+    first = early_removals(context, row, why)[0]
+    final = "" if context.kind(first).is_link else "; this cannot be undone"
+    return remove(context, first, f"deleted early: {why}{final}")

@@ -1,0 +1,1 @@
+"""Stacks, goals, ledgers, events and leases, in SQL."""

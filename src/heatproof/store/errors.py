@@ -1,0 +1,11 @@
+"""What can go wrong with the state."""
+
+from heatproof.model.errors import HeatproofError
+
+
+class StoreError(HeatproofError):
+    """The state cannot be read or written. What was committed before is intact."""
+
+
+class LeaseLost(HeatproofError):  # noqa: N818
+    """Another engine has taken the stack over. Nothing was recorded."""

@@ -1,0 +1,31 @@
+"""The state as it lies in a folder: `state.db`, `key`, and a lock file for each live engine."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from sqlalchemy import select
+
+from heatproof.store.database import Database
+from heatproof.store.errors import StoreError
+from heatproof.store.presence import FileLocks
+from heatproof.store.sealing import load_key
+from heatproof.store.store import Store
+from heatproof.store.tables import stacks
+
+
+@contextmanager
+def open_store(folder: Path, key_file: Path | None = None) -> Iterator[Store]:
+    with ExitStack() as cleanup:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            database = cleanup.enter_context(closing(Database(folder / "state.db")))
+            with database.reading() as connection:
+                empty = connection.scalar(select(stacks.c.id).limit(1)) is None
+            seal = load_key(key_file or folder / "key", may_create=empty)
+        except OSError as error:
+            where = error.filename or folder
+            raise StoreError(f"cannot use the state in {where}: {error.strerror}") from None
+        presence = cleanup.enter_context(closing(FileLocks(folder / "engines")))
+        yield Store(database, seal, presence, time.time)
