@@ -17,7 +17,7 @@ from heatproof.plan.context import Context, Interrupt
 from heatproof.plan.doubt import look_for
 from heatproof.plan.graph import Node
 from heatproof.plan.names import name_key, resolve
-from heatproof.resources.collections import Collection
+from heatproof.resources.collections import KEYPAIRS, Collection
 from heatproof.resources.references import convert_references
 from heatproof.resources.world import Refusal, Waiting
 from heatproof.template.expressions import EvaluationError, select
@@ -118,6 +118,8 @@ def _resolved(context: Context, node: Node, given: Properties, earlier: dict[str
     def convert(collection: Collection, value: str) -> Json:
         if sibling := node.by_name.get((collection.noun, value)):
             return Scope(context).reference(sibling)
+        if collection is KEYPAIRS and value in context.promised:
+            return value
         id = resolve(collection, value, earlier, world)
         if not world.ours(id):
             names[name_key(collection, value)] = id
@@ -265,7 +267,9 @@ class Scope:
             return kind.reference(choice.row) if choice.certain else UNKNOWN
         if kind.is_link:
             return UNKNOWN
-        return kind.derived_id(choice.want) or Unknown(id_of=resource)
+        if id := kind.derived_id(choice.want):
+            context.promised.add(id)
+        return id or Unknown(id_of=resource)
 
     def attribute(self, resource: str, name: str | None, path: Sequence[Json]) -> Json:
         kind = self._context.graph.nodes[resource].kind

@@ -68,6 +68,7 @@ class Context:
         self.task = task
         self.reads: dict[Read, None] = {}  # What the decision rests on, and a verify reads again.
         self.forecasts: dict[str, Json] = {}
+        self.promised: set[str] = set()  # Ids that a forecast gave for objects not made yet.
         self._chosen_for = chosen_for
 
     def about(self, row: Object | None, *floors: str) -> "View":
