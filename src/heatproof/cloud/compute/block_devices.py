@@ -1,0 +1,136 @@
+"""The block device mappings of a new server, in their old and new forms."""
+
+from typing import Any
+
+from heatproof.cloud import checks
+from heatproof.cloud.compute import attachments, common
+from heatproof.cloud.tables import Row
+from heatproof.cloud.volume import types
+from heatproof.cloud.web import Refusal, Request
+
+
+def _boot_index(value: Any) -> int | None:
+    return None if value in (None, "") else checks.integer(-checks.MAX_INT)(value)
+
+
+_OLD_FIELDS = {
+    **dict.fromkeys(("virtual_name", "device_name", "connection_info"), checks.TEXT),
+    **dict.fromkeys(("volume_id", "snapshot_id"), checks.uuid),
+    "volume_size": checks.integer(1),
+    "delete_on_termination": checks.boolean,
+    "no_device": checks.anything,
+}
+_NEW_FIELDS = {
+    **_OLD_FIELDS,
+    **dict.fromkeys(("uuid", "image_id", "guest_format", "device_type", "disk_bus"), checks.TEXT),
+    "source_type": checks.one_of("volume", "image", "snapshot", "blank"),
+    "destination_type": checks.one_of("local", "volume"),
+    "boot_index": _boot_index,
+    "tag": common.TAG,
+    "volume_type": checks.OPTIONAL_TEXT,
+}
+
+
+def _invalid(reason: str) -> Refusal:
+    return Refusal(400, f"Block Device Mapping is Invalid: {reason}")
+
+
+def _from_old(mapping: Row, has_image: bool) -> Row:
+    source = next((kind for kind in ("snapshot", "volume") if f"{kind}_id" in mapping), "blank")
+    is_root = not has_image and mapping.get("device_name", "").removeprefix("/dev/") == "vda"
+    return mapping | {
+        "source_type": source,
+        "destination_type": "local" if source == "blank" else "volume",
+        "uuid": mapping.get(f"{source}_id"),
+        "boot_index": 0 if is_root else -1,
+    }
+
+
+def read(request: Request, fields: Row) -> list[Row]:
+    """The mappings that are volumes, in the new form, with the root disk first."""
+    old, new = fields.get("block_device_mapping"), fields.get("block_device_mapping_v2")
+    has_image = bool(fields.get("imageRef"))
+    if old and new:
+        raise Refusal(
+            400, "Using different block_device_mapping syntaxes is not allowed in the same request."
+        )
+    if old:
+        check = checks.array(checks.record(_OLD_FIELDS))
+        mappings = [
+            _from_old(m, has_image) for m in checks.checked("block_device_mapping", old, check)
+        ]
+    else:
+        check = common.versioned(_NEW_FIELDS, {"tag": 42, "volume_type": 67}, request.version)
+        mappings = checks.checked("block_device_mapping_v2", new or [], checks.array(check))
+    mappings = [mapping for mapping in mappings if not mapping.get("no_device")]
+    if not (has_image or mappings):
+        raise Refusal(400, "Missing imageRef attribute")
+    for mapping in mappings:
+        _check_one(request, mapping)
+    if has_image:  # It is the root disk, unless a mapping for the same image says so itself.
+        mappings = [
+            m for m in mappings if (m["source_type"], m["destination_type"]) != ("image", "local")
+        ]
+    order = sorted(m["boot_index"] for m in mappings if (m.get("boot_index") or 0) > 0)
+    roots = sum(mapping.get("boot_index") == 0 for mapping in mappings)
+    if roots > 1 or not (roots or has_image) or order != list(range(1, len(order) + 1)):
+        raise _invalid(
+            "Boot sequence for the instance and image/block device mapping combination is not "
+            "valid."
+        )
+    volumes = [mapping for mapping in mappings if mapping["destination_type"] == "volume"]
+    if not has_image and not any(mapping.get("boot_index") == 0 for mapping in volumes):
+        raise _invalid("Mapping image to local is not supported.")
+    return sorted(volumes, key=lambda m: (m.get("boot_index") != 0, not m.get("device")))
+
+
+def _check_one(request: Request, mapping: Row) -> None:
+    state, source = request.state, mapping.get("source_type")
+    if source is None:
+        raise _invalid("Invalid source_type field.")
+    if source != "blank" and not mapping.get("uuid"):
+        raise _invalid("Missing device UUID.")
+    mapping.setdefault(
+        "destination_type", "volume" if source in ("volume", "snapshot") else "local"
+    )
+    if mapping["destination_type"] != "volume":
+        return
+    if name := mapping.get("device_name"):
+        mapping["device"] = "/dev/" + name.removeprefix("/dev/")
+        attachments.split_device(mapping["device"])
+    if source in ("image", "blank") and not mapping.get("volume_size"):
+        if source == "image":
+            message = "Images with destination_type 'volume' need to have a non-zero size specified"
+        else:
+            message = "Blank volumes (source: 'blank', dest: 'volume') need to have non-zero size"
+        raise Refusal(400, message)
+    if source != "blank":
+        row = state.tables[f"{source}s"].get(mapping["uuid"])
+        if row is None or not (source == "image" or request.caller.owns(row)):
+            raise _invalid(f"failed to get {source} {mapping['uuid']}.")
+        if source == "volume" and mapping.get("boot_index") == 0 and not row["bootable"]:
+            raise Refusal(400, f"Block Device {row['id']} is not bootable.")
+    if mapping.get("volume_type"):
+        try:
+            types.find(state, mapping["volume_type"])
+        except Refusal:
+            raise Refusal(
+                400, f"Volume type {mapping['volume_type']} could not be found."
+            ) from None
+
+
+def apply(request: Request, server: Row, mappings: list[Row]) -> list[Row]:
+    """Reserve the volumes that exist. Returns the mappings whose volumes the build must make."""
+    state, to_make = request.state, []
+    for mapping in mappings:
+        if mapping["source_type"] == "volume":
+            volume = state.volumes[mapping["uuid"]]
+            attachments.check_multiattach(request, volume)
+            attachments.reserve(state, attachments.add(state, server, volume, mapping), volume)
+            continue
+        fields = {"name": "", "description": "", "size": mapping.get("volume_size")}
+        fields["volume_type"] = mapping.get("volume_type")
+        if source := {"image": "imageRef", "snapshot": "snapshot_id"}.get(mapping["source_type"]):
+            fields[source] = mapping["uuid"]
+        to_make.append(mapping | {"volume": fields})
+    return to_make

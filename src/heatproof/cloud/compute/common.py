@@ -1,0 +1,81 @@
+"""Finding a server, and the states in which it may be touched."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from heatproof.cloud import checks
+from heatproof.cloud.state import State
+from heatproof.cloud.tables import Row
+from heatproof.cloud.web import Refusal, Request, links
+
+NAME = checks.text(empty=False, pattern=r"^\S(.*\S)?\Z")
+TAG = checks.text(60, empty=False, pattern="^[^,/]*$")
+TAGS = checks.array(TAG, longest=50)
+
+
+def reference(value: Any) -> str:
+    """An id, or a URL that ends in one."""
+    text = str(value) if type(value) is int else checks.text(2048, empty=False)(value)
+    return str(text).rpartition("/")[2]
+
+
+def versioned(
+    fields: Mapping[str, checks.Check],
+    since: Mapping[str, int],
+    version: int,
+    required: tuple[str, ...] = (),
+) -> checks.Check:
+    """A record in which some fields exist only from a microversion on."""
+    known = {name: check for name, check in fields.items() if version >= since.get(name, 0)}
+    return checks.record(known, required)
+
+
+def links_of(request: Request, path: str) -> list[Row]:
+    return links(f"{request.state.base_url}/compute", "v2.1", path)
+
+
+def find(request: Request, server_id: str) -> Row:
+    server = request.state.servers.get(server_id)
+    if server is None or not request.caller.owns(server):
+        raise Refusal(404, f"Instance {server_id} could not be found.")
+    return server
+
+
+def revise(state: State, server: Row, **changes: Any) -> None:
+    if "name" in changes:  # Names are searched without regard to case.
+        changes["_name"] = changes["name"].lower()
+    state.servers.update(server, changes, updated_at=state.stamp())
+
+
+def require_unlocked(request: Request, server: Row) -> None:
+    if server["locked_by"] and not request.caller.is_admin:
+        raise Refusal(409, f"Instance {server['id']} is locked")
+
+
+def require_state(server: Row, action: str, *vm_states: str, idle: bool = True) -> None:
+    if server["vm_state"] not in vm_states:
+        obstacle = "vm_state"
+    elif idle and server["task_state"]:
+        obstacle = "task_state"
+    elif not server["launched_at"]:
+        obstacle = "launched_at"
+    else:
+        return
+    raise Refusal(
+        409,
+        f"Cannot '{action}' instance {server['id']} while it is in {obstacle} {server[obstacle]}",
+    )
+
+
+def require(request: Request, server: Row, action: str, *vm_states: str, idle: bool = True) -> None:
+    require_unlocked(request, server)
+    require_state(server, action, *vm_states, idle=idle)
+
+
+def ports_of(state: State, server: Row) -> list[Row]:
+    return list(state.ports.where("device_id", server["id"]))
+
+
+def root_attachment(state: State, server: Row) -> Row | None:
+    attachments = state.volume_attachments.where("server_id", server["id"])
+    return next((row for row in attachments if row["boot_index"] == 0), None)

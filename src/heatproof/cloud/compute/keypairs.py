@@ -1,0 +1,123 @@
+"""Keypairs. They belong to a user, not to a project."""
+
+import base64
+import hashlib
+import textwrap
+
+from heatproof.cloud import checks
+from heatproof.cloud.compute import limits
+from heatproof.cloud.compute.common import versioned
+from heatproof.cloud.state import State
+from heatproof.cloud.tables import Row
+from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
+
+_OLD_NAME = checks.text(empty=False, pattern=r"^[_\- a-zA-Z0-9]+$")
+_NEW_NAME = checks.text(empty=False, pattern=r"^[@._\- a-zA-Z0-9]+$")
+_FIELDS = {
+    "public_key": checks.text(65535),
+    "type": checks.one_of("ssh", "x509"),
+    "user_id": checks.TEXT,
+}
+
+
+def get(state: State, user_id: str, name: str) -> Row | None:
+    return state.keypairs.get(f"{user_id} {name}")
+
+
+def _fingerprint(public_key: str, kind: str) -> str:
+    from cryptography import exceptions, x509  # Slow to import, and seldom needed.
+    from cryptography.hazmat.primitives import hashes, serialization
+
+    try:
+        if kind == "x509":
+            certificate = x509.load_pem_x509_certificate(public_key.encode())
+            return certificate.fingerprint(hashes.SHA1()).hex(":")
+        serialization.load_ssh_public_key(public_key.encode())
+        blob = base64.b64decode(public_key.split()[1])
+    except (ValueError, IndexError, NotImplementedError, exceptions.UnsupportedAlgorithm):
+        raise Refusal(400, "Keypair data is invalid: failed to generate fingerprint") from None
+    return hashlib.md5(blob, usedforsecurity=False).digest().hex(":")
+
+
+def _generate(state: State) -> tuple[str, str]:
+    """An Ed25519 pair in OpenSSH's formats, packed here so that it depends only on the seed."""
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+    def strings(*parts: bytes) -> bytes:
+        return b"".join(len(part).to_bytes(4) + part for part in parts)
+
+    secret = state.random.randbytes(32)
+    point = Ed25519PrivateKey.from_private_bytes(secret).public_key().public_bytes_raw()
+    blob = strings(b"ssh-ed25519", point)
+    private = bytes(8) + blob + strings(secret + point, b"")
+    private += bytes(range(1, 1 + -len(private) % 8))
+    packed = b"openssh-key-v1\0" + strings(b"none", b"none", b"") + (1).to_bytes(4)
+    lines = textwrap.fill(base64.b64encode(packed + strings(blob, private)).decode(), 70)
+    label = "OPENSSH PRIVATE KEY"
+    return (
+        f"ssh-ed25519 {base64.b64encode(blob).decode()} Generated-by-Nova",
+        f"-----BEGIN {label}-----\n{lines}\n-----END {label}-----\n",
+    )
+
+
+def _owner(request: Request, user_id: str | None, action: str) -> str:
+    if request.version < 10 or user_id in (None, request.caller.user_id):
+        return request.caller.user_id
+    request.require_admin(f"os_compute_api:os-keypairs:{action}")
+    return str(user_id)
+
+
+def _view(request: Request, keypair: Row) -> Row:
+    shown = ("name", "public_key", "fingerprint", *(["type"] if request.version >= 2 else []))
+    return {name: keypair[name] for name in shown}
+
+
+def _find(request: Request, name: str, action: str) -> Row:
+    user_id = _owner(request, request.param("user_id"), action)
+    keypair = get(request.state, user_id, name)
+    if keypair is None:
+        raise Refusal(404, f"Keypair {name} not found for user {user_id}")
+    return keypair
+
+
+def create(request: Request) -> Reply:
+    state, version = request.state, request.version
+    known = _FIELDS | {"name": _NEW_NAME if version >= 92 else _OLD_NAME}
+    required = ("name", "public_key") if version >= 92 else ("name",)
+    check = versioned(known, {"type": 2, "user_id": 10}, version, required)
+    fields = {"type": "ssh", **checks.member(request.json(), "keypair", check)}
+    user_id, name = _owner(request, fields.get("user_id"), "create"), fields["name"]
+    limit = limits.of(state, request.caller.project_id)["key_pairs"]
+    if 0 <= limit <= len(state.keypairs.where("user_id", user_id)):
+        raise Refusal(403, "Quota exceeded, too many key pairs.")
+    extra = {"user_id": user_id}
+    if "public_key" not in fields:
+        if fields["type"] == "x509":
+            raise not_implemented("generating X.509 keypairs")
+        fields["public_key"], extra["private_key"] = _generate(state)
+    fields["fingerprint"] = _fingerprint(fields["public_key"], fields["type"])
+    if get(state, user_id, name):
+        raise Refusal(409, f"Key pair '{name}' already exists.")
+    fields |= {"id": f"{user_id} {name}", "user_id": user_id, "created_at": state.stamp()}
+    return 201 if version >= 2 else 200, {
+        "keypair": _view(request, state.keypairs.add(fields)) | extra
+    }
+
+
+def index(request: Request) -> Reply:
+    user_id = _owner(request, request.param("user_id"), "index")
+    rows = sorted(request.state.keypairs.where("user_id", user_id), key=lambda row: row["name"])
+    after = request.param("marker") or ""
+    return 200, {"keypairs": [{"keypair": _view(request, r)} for r in rows if r["name"] > after]}
+
+
+def show(request: Request, name: str) -> Reply:
+    keypair = _find(request, name, "show")
+    view = _view(request, keypair) | {"id": keypair["_serial"], "user_id": keypair["user_id"]}
+    view |= {"created_at": f"{keypair['created_at']}.000000", "updated_at": None}
+    return 200, {"keypair": view | {"deleted": False, "deleted_at": None}}
+
+
+def delete(request: Request, name: str) -> Reply:
+    request.state.keypairs.remove(_find(request, name, "delete"))
+    return 204 if request.version >= 2 else 202, None

@@ -1,0 +1,188 @@
+"""The whole cloud as one synchronous object: a request goes in and a response comes out.
+
+It has no clock, randomness or socket of its own, so a simulation can run it in one thread and
+replay it from a seed.
+"""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from random import Random
+from types import MappingProxyType
+from urllib.parse import parse_qs, unquote
+
+import msgspec
+
+from heatproof.cloud import admin, faults, quotas, seed
+from heatproof.cloud.compute import api as compute
+from heatproof.cloud.identity import api as identity
+from heatproof.cloud.identity import tokens
+from heatproof.cloud.image import api as image
+from heatproof.cloud.network import api as network
+from heatproof.cloud.state import Settings, State
+from heatproof.cloud.tables import Row
+from heatproof.cloud.volume import api as volume
+from heatproof.cloud.web import Refusal, Reply, Request, Response, Service, plain_error
+
+__all__ = ["Cloud", "Response", "Settings"]
+
+_SERVICES: dict[str, Service] = {
+    api.SERVICE.prefix: api.SERVICE for api in (identity, image, network, volume, compute, admin)
+}
+
+
+class Cloud:
+    """`tables` maps each kind in `tables.KINDS` to its live rows by id. Do not change them."""
+
+    def __init__(
+        self,
+        now: Callable[[], float],
+        random: Random,
+        base_url: str = "http://cloud.test",
+        path: Path | None = None,
+    ) -> None:
+        self._now = now
+        self._state = state = State(now(), random, base_url.rstrip("/"), path)
+        self.settings = state.settings
+        self.tables: Mapping[str, Mapping[str, Row]] = {
+            kind: MappingProxyType(table.rows) for kind, table in state.tables.items()
+        }
+        if not state.logins.rows:
+            with state:
+                seed.populate(state)
+
+    def close(self) -> None:
+        self._state.close()
+
+    def login(self, name: str = "demo") -> dict[str, str]:
+        """What a client needs to log in as "demo" or "admin"."""
+        return {
+            "auth_url": f"{self._state.base_url}/identity/v3",
+            "username": name,
+            "password": self._state.logins[name]["password"],
+            "project_name": name,
+            "user_domain_name": "Default",
+            "project_domain_name": "Default",
+        }
+
+    def advance(self) -> None:
+        """Finish the work that is due."""
+        self._state.advance(self._now())
+
+    def next_due(self) -> float | None:
+        """When the next piece of pending work finishes, or None if the cloud is at rest."""
+        return self._state.next_due()
+
+    def handle(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
+    ) -> Response:
+        """Serve one request. `url` may be whole, or start at its path."""
+        state = self._state
+        state.advance(self._now())
+        path, query = self._split(url)
+        segments = [unquote(part) if "%" in part else part for part in path.split("/") if part]
+        service = _SERVICES.get(segments[0]) if segments else None
+        if service is None:
+            known = ", ".join(f"/{prefix}" for prefix in _SERVICES)
+            return self.refuse(url, 404, f"The local cloud serves {known}.")
+        request = Request(
+            state,
+            method,
+            state.base_url + path,
+            parse_qs(query, keep_blank_values=True) if query else {},
+            {name.lower(): value for name, value in headers.items()},
+            body or b"",
+        )
+        try:
+            with state:
+                status, reply = _dispatch(service, request, segments[1:])
+        except Refusal as refusal:
+            return self._refusal(service, refusal, request.reply_headers)
+        return self._response(status, None if method == "HEAD" else reply, request.reply_headers)
+
+    def refuse(self, url: str, status: int, message: str) -> Response:
+        """An error in the form that the service at this URL gives them."""
+        prefix = self._split(url)[0].lstrip("/").partition("/")[0]
+        return self._refusal(_SERVICES.get(prefix, admin.SERVICE), Refusal(status, message), {})
+
+    def draw_fault(self, method: str, url: str, headers: Mapping[str, str]) -> Row | None:
+        """The added fault that strikes this request, if any. The transport carries it out."""
+        state = self._state
+        service, _, path = self._split(url)[0].strip("/").partition("/")
+        if not state.faults.rows or service not in faults.SERVICES:
+            return None
+        token_id = next((v for name, v in headers.items() if name.lower() == "x-auth-token"), "")
+        token = state.tokens.get(token_id)
+        project_id = token["project_id"] if token else ""
+        with state:
+            return faults.for_request(state, service, method, f"/{path}", project_id)
+
+    def expire_tokens(self, project_id: str | None = None) -> None:
+        with self._state:
+            tokens.expire_all(self._state, project_id)
+
+    def fail_builds(self, count: int = 1, text: str | None = None) -> None:
+        """The next servers to be built end in ERROR, with this text as their fault."""
+        with self._state:
+            faults.add(self._state, "fail-build", count=count, text=text)
+
+    def fail_volumes(self, count: int = 1, text: str | None = None) -> None:
+        """The next volumes to be created end in `error`."""
+        with self._state:
+            faults.add(self._state, "fail-volume", count=count, text=text)
+
+    def clear_faults(self) -> None:
+        with self._state:
+            faults.clear(self._state)
+
+    def set_quota(self, service: str, project: str = "demo", **limits: int) -> None:
+        """For example `set_quota("compute", instances=2)`. A limit of -1 lifts it."""
+        state = self._state
+        row = state.projects.get(project) or state.projects.first("name", project)
+        if row is None:
+            raise ValueError(f"there is no project {project!r}")
+        if unknown := sorted(limits.keys() - quotas.DEFAULTS.get(service, {}).keys()):
+            raise ValueError(f"{service!r} has no quota named {', '.join(unknown)}")
+        with state:
+            quotas.set_limits(state, service, row["id"], limits)
+
+    def _split(self, url: str) -> tuple[str, str]:
+        path, _, query = url.removeprefix(self._state.base_url).partition("?")
+        return path, query
+
+    def _refusal(self, service: Service, refusal: Refusal, headers: dict[str, str]) -> Response:
+        render = service.error_body
+        if refusal.status == 401:
+            render = plain_error
+            headers["WWW-Authenticate"] = f'Keystone uri="{self._state.base_url}/identity"'
+        elif refusal.status == 413:
+            headers["Retry-After"] = "0"
+        return self._response(refusal.status, render(refusal), headers)
+
+    def _response(self, status: int, body: object, headers: dict[str, str]) -> Response:
+        headers["X-OpenStack-Request-Id"] = f"req-{self._state.uuid()}"
+        if body is None:
+            return Response(status, headers, b"")
+        headers["Content-Type"] = "application/json"
+        return Response(status, headers, msgspec.json.encode(body))
+
+
+def _dispatch(service: Service, request: Request, segments: list[str]) -> Reply:
+    found = service.open_routes.find(request.method, segments)
+    if found is None:
+        if service is admin.SERVICE:
+            admin.authenticate(request)
+        else:
+            tokens.authenticate(request)
+            if service is not identity.SERVICE:
+                tokens.authorize(request)
+        if service.prepare:
+            segments = service.prepare(request, segments)
+        found = service.routes.find(request.method, segments)
+    if found is None:
+        raise Refusal(
+            404,
+            "The resource could not be found. The local cloud does not implement "
+            f"{request.method} /{'/'.join([service.prefix, *segments])}.",
+        )
+    handler, arguments = found
+    return handler(request, *arguments)

@@ -1,0 +1,1 @@
+"""Keystone: logins, tokens, projects, users and roles, in the one domain `default`."""

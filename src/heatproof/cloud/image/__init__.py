@@ -1,0 +1,1 @@
+"""Glance: a read-only list of images."""

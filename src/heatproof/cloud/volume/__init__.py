@@ -1,0 +1,1 @@
+"""Cinder: volumes, their types, snapshots and backups."""
