@@ -37,12 +37,12 @@ def summary(store: Store, stack: Stack) -> dict[str, Json]:
     }
 
 
-def details(store: Store, stack: Stack, *, reveal: bool) -> dict[str, Json]:
+def details(store: Store, stack: Stack, *, reveal: bool, nested: bool = False) -> dict[str, Json]:
     return {
         **summary(store, stack),
         "outputs": text.outputs_of(stack, reveal=reveal),
         "output_errors": {name: each.error for name, each in stack.outputs.items() if each.error},
-        "resources": resources_of(stack, store.objects(stack.id), CATALOGUE),
+        "resources": resources_of(stack, store.objects(stack.id), CATALOGUE, nested=nested),
     }
 
 
@@ -71,13 +71,14 @@ def list_stacks(as_json: bool) -> None:
 
 @click.command()
 @click.argument("name")
+@click.option("--nested", is_flag=True, help="List what is inside nested stacks and groups too.")
 @json_option
-def show(name: str, as_json: bool) -> None:
+def show(name: str, nested: bool, as_json: bool) -> None:
     """Show a stack's status, resources and outputs, secret ones included."""
     with open_store(state_home(), key_file()) as store:
         if (stack := store.find(name)) is None:
             raise no_such_stack(name)
-        shown = details(store, stack, reveal=True)
+        shown = details(store, stack, reveal=True, nested=nested)
     if as_json:
         text.print_json(shown)
         return

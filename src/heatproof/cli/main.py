@@ -11,6 +11,7 @@ from heatproof.model.errors import HeatproofError
 
 _COMMANDS = {
     "validate": "validate",
+    "types": "types",
     "plan": "change",
     "up": "change",
     "cancel": "change",

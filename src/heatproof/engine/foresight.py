@@ -56,10 +56,10 @@ def _immutable_changes(setting: Setting, stack: Stack, graph: Graph) -> list[Not
     goal = graph.template and setting.store.goal(stack.id, stack.committed_goal)
     if not goal or not graph.template or "immutable" not in goal.template.text:
         return []
-    new = graph.template.parameters
+    new, earlier = graph.template.parameters, setting.graph(stack, goal).template
     return [
         Note(f"parameter {name}", "it is immutable, and its value would change")
-        for name, old in setting.template(stack, goal).parameters.items()
+        for name, old in (earlier.parameters if earlier else {}).items()
         if old.immutable and name in new and new[name].value != old.value
     ]
 

@@ -7,6 +7,7 @@ from heatproof.engine.setting import Setting
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Event, Stack
 from heatproof.plan.facts import Facts
+from heatproof.plan.removal import with_status
 from heatproof.store.store import LEASE_S, Changes, Lease
 
 _MARK_ALPHABET = "abcdefghijklmnopqrstuvwxyz234567"
@@ -28,7 +29,7 @@ class Journal:
     def reserve(self, blank: Object) -> Object:
         kind, random = self._setting.catalogue[blank.type], self._setting.random
         mark = "".join(random.choices(_MARK_ALPHABET, k=12))
-        name = f"{self.stack.name}-{blank.resource}{'-port' if blank.owner else ''}-{mark}"
+        name = f"{self.stack.name}-{blank.resource.replace('/', '-')}{'-port' if blank.owner else ''}-{mark}"
         if len(name) > kind.name_limit:  # Shortened as Heat does, which keeps the mark.
             name = f"{name[:2]}-{name[3 - kind.name_limit :]}"
         self._serial += 1
@@ -55,9 +56,21 @@ class Journal:
         self._changes.rows[row.key] = row
         self._doubt_until = max(self._doubt_until, row.doubt_until)
         if moved_on and not row.owner and not row.surplus:
+            if row.status.endswith("IN_PROGRESS") and (ancestors := row.ancestors):
+                self._involve(ancestors[-1])
             self.tell(row.resource, row.status, row.reason, row)
         if note:
             self.tell(row.resource, "DELETE_IN_PROGRESS" if row.surplus else row.status, note, row)
+
+    def _involve(self, path: str) -> None:
+        """A nested stack or group is in progress when anything in it is."""
+        operation = self.stack.operation
+        for outer in self.facts.rows(("resource", path)):
+            if outer.alive and not outer.status.endswith("IN_PROGRESS") and operation.running:
+                action = "DELETE" if operation.committed and not outer.committed else "UPDATE"
+                self.put(
+                    replace(with_status(outer, f"{action}_IN_PROGRESS", self.facts.now), built_in=0)
+                )
 
     def tell(self, resource: str, status: str, reason: str, row: Object | None = None) -> None:
         self._changes.events.append(self.event(resource, status, reason, row))

@@ -27,7 +27,10 @@ class Redactor:
         """Of a structure that draws on a secret, only the secret's own value is known to be one."""
         for key in kind.secret_data:
             self._learn(row.data.get(key))
+        declared = kind.properties or {}
         for key in row.secret:
+            if key in declared and declared[key].refers_to:
+                continue  # It holds an id by now.
             if isinstance(value := row.properties.get(key), str) and len(value) >= _SHORT:
                 self._learn(value)
 

@@ -18,7 +18,7 @@ class ResourceReport(Struct):
 
 
 def resources_of(
-    stack: Stack, rows: list[Object], catalogue: Mapping[str, ResourceType]
+    stack: Stack, rows: list[Object], catalogue: Mapping[str, ResourceType], *, nested: bool = False
 ) -> list[ResourceReport]:
     """A name shows its newest started object, and a removed resource stays until it is deleted."""
     operation = stack.operation
@@ -31,8 +31,12 @@ def resources_of(
             row.resource, type, row.status, row.reason, physical_id
         )
     for name, reason in operation.failures.items():
-        report = reports[name]
+        report = reports.setdefault(name, ResourceReport(name, ""))
         if not report.status.endswith("FAILED"):
             report.status = "UPDATE_FAILED" if report.physical_id else "CREATE_FAILED"
         report.status_reason = reason
-    return list(reports.values())
+    order = {name: index for index, name in enumerate(operation.resources)}
+    listed = [each for each in reports.values() if nested or "/" not in each.name]
+    return sorted(
+        listed, key=lambda each: (order.get(each.name.partition("/")[0], len(order)), each.name)
+    )

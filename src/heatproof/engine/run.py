@@ -287,11 +287,11 @@ class Run:
             for key, row in self._facts.objects.items():
                 if row.alive and row.status.endswith("IN_PROGRESS"):
                     status = row.status.replace("IN_PROGRESS", "FAILED")
-                    changes.rows[key] = with_status(row, status, now, "the operation stopped")
+                    inside = failed.reason.startswith(f"{row.resource}/")
+                    why = failed.reason if inside else "the operation stopped"
+                    changes.rows[key] = with_status(row, status, now, why)
                     if not row.owner:
-                        changes.events.append(
-                            journal.event(row.resource, status, "the operation stopped", row)
-                        )
+                        changes.events.append(journal.event(row.resource, status, why, row))
         changes.events.append(journal.event(None, failed.status, reason))
         if not self._rolls_back:
             self._ended = self._change(changes, failed)

@@ -10,7 +10,7 @@ from heatproof.openstack.client import Client
 from heatproof.plan.graph import Graph
 from heatproof.resources.base import ResourceType
 from heatproof.store.store import Store
-from heatproof.template.definitions import StackIdentity, Template
+from heatproof.template.definitions import StackIdentity
 from heatproof.template.load import load
 
 
@@ -35,9 +35,7 @@ class Setting:
     def now(self) -> float:
         return self.store.now()
 
-    def template(self, stack: Stack, goal: Goal) -> Template:
-        identity = StackIdentity(stack.name, stack.id, stack.place.project_id, stack.place.region)
-        return load(goal, self.catalogue, stack=identity)
-
     def graph(self, stack: Stack, goal: Goal | None) -> Graph:
-        return Graph(self.template(stack, goal) if goal else None, self.catalogue)
+        identity = StackIdentity(stack.name, stack.id, stack.place.project_id, stack.place.region)
+        template = load(goal, self.catalogue, stack=identity) if goal else None
+        return Graph(template, self.catalogue, identity)

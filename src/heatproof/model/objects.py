@@ -49,7 +49,7 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     key: str
     mark: str  # Sent with the create. Twins share it.
     serial: int  # Grows with each new row of the stack.
-    resource: str
+    resource: str  # A path, such as "web/0/server".
     type: str
     default_name: str  # Ends with the mark.
     owner: str | None = None  # For an object that the engine adds to a resource, its main object.
@@ -86,6 +86,12 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def alive(self) -> bool:
         return self.state not in (State.GONE, State.RETAINED)
+
+    @property
+    def ancestors(self) -> list[str]:
+        """The paths of the stacks and groups that its resource is nested in, outermost first."""
+        steps = self.resource.split("/")
+        return ["/".join(steps[:depth]) for depth in range(1, len(steps))]
 
     @property
     def writing(self) -> bool:

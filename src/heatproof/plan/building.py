@@ -6,15 +6,18 @@ from msgspec.structs import replace
 
 from heatproof.model.objects import Object, State
 from heatproof.model.requests import Outcome
-from heatproof.model.steps import Record, Reserve, Send, Step
+from heatproof.model.steps import Record, Reserve, Send, Step, Wait
 from heatproof.model.values import Properties
-from heatproof.plan.choice import Choice, Part, Scope, choose, differences
-from heatproof.plan.context import Context, Interrupt, View
+from heatproof.plan.choice import choose, differences
+from heatproof.plan.context import Choice, Context, Interrupt, Opened, Part, View
 from heatproof.plan.doubt import await_intent, look_for
 from heatproof.plan.exclusion import clear_way, make_room
 from heatproof.plan.graph import Node
+from heatproof.plan.nesting import identity_of
 from heatproof.plan.removal import with_status
+from heatproof.plan.scope import Scope
 from heatproof.plan.writes import send
+from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal
 from heatproof.template.expressions import EvaluationError
 
@@ -27,18 +30,39 @@ def build(context: Context, node: Node, after: tuple[str, ...]) -> list[Step] | 
     row = choice.row
     if row is None:
         return [_reserve(context, node, choice, after)]
+    if choice.inner and row.chosen_in == context.operation.number:
+        context.opens = Opened(choice.inner, row.key, after)
     if (chosen := _as_chosen(context, node, choice, row, after)) != row:
         return [Record(chosen, f"not undone: {choice.reason}" if choice.reason else None)]
     steps = [step for part in choice.parts if (step := _caught(_build_part, context, row, part))]
     if steps:
         return steps
     ids = [part.row.id if part.row else None for part in choice.parts]
-    step = _retarget(row, node.kind.wire(choice.want, ids)) or converge(context, row)
+    step = _retarget(row, node.kind.wire(choice.want, ids) | choice.wiring)
+    if (
+        isinstance(node.kind, Composite)
+        and row.id
+        and not step
+        and not context.situation.built_as(node.name + "/")
+    ):
+        return _await_inside(context, node.kind, row)
+    step = step or converge(context, row)
     if isinstance(step, Send) and step.row.key == row.key and row.status.endswith("COMPLETE"):
         # Nothing in the template changed, but the cloud differs.
         mending = with_status(step.row, "UPDATE_IN_PROGRESS", context.facts.now, step.write.does)
         step = Send(mending, step.write)
     return [step] if step else choice.keys
+
+
+def _await_inside(context: Context, kind: Composite, row: Object) -> list[Step]:
+    timeout_s = kind.timeout_s(row.properties)
+    if not timeout_s or context.operation.stopping or not row.status.endswith("IN_PROGRESS"):
+        return []
+    until = max(row.status_at, context.operation.started_at) + timeout_s
+    if context.facts.now >= until:
+        raise Refusal(f"the nested stack timed out after {timeout_s / 60:g} minutes")
+    context.facts.watch(("floor", row.key))
+    return [Wait(row.key, "the resources inside it", until)]
 
 
 def _caught(decide: Callable[..., Step | None], *arguments: object) -> Step | None:
@@ -77,9 +101,13 @@ def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...
         if node.kind.collection is None:
             raise Refusal(f"{node.kind.name} makes no object that external_id could name")
         row = replace(row, external=True, id=definition.external_id, state=State.PRESENT)
+    elif isinstance(node.kind, Composite):
+        row = replace(row, data={"id": identity_of(node).id})
     elif node.kind.uses_metadata:
         try:
-            row = replace(row, data={"metadata": definition.metadata.evaluate(Scope(context))})
+            row = replace(
+                row, data={"metadata": definition.metadata.evaluate(Scope(context, node.graph))}
+            )
         except EvaluationError as error:
             raise Refusal(str(error)) from None
     reason = f"replaces {choice.rejected.id}: {choice.reason}" if choice.rejected else ""

@@ -5,72 +5,24 @@ yet, ahead of time. A choice made ahead of time is a *forecast*. `heatproof plan
 and the engine consults them to learn whether an object that is in the way will be kept.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-
-from msgspec.structs import replace
-
 from heatproof.model.objects import Object, State
 from heatproof.model.stacks import Action
 from heatproof.model.values import UNKNOWN, Json, Properties, Unknown, is_known
-from heatproof.plan.context import Context, Interrupt
+from heatproof.plan.context import Choice, Context, Interrupt, Part
 from heatproof.plan.doubt import look_for
 from heatproof.plan.graph import Node
 from heatproof.plan.names import name_key, resolve
+from heatproof.plan.nesting import expand
+from heatproof.plan.scope import Scope
 from heatproof.resources.collections import KEYPAIRS, Collection
+from heatproof.resources.heat.composite import Composite
 from heatproof.resources.references import convert_references
 from heatproof.resources.world import Refusal, Waiting
-from heatproof.template.expressions import EvaluationError, select
+from heatproof.template.expressions import EvaluationError
 from heatproof.template.properties import PropertyError, normalise
-from heatproof.template.schema import FORBID, REPLACE, UPDATE, OnChange
+from heatproof.template.schema import FORBID, REPLACE, UPDATE
 
 _CHOOSABLE = (State.PLANNED, State.CREATING, State.PRESENT, State.RETAINED)
-
-
-@dataclass(slots=True)
-class Part:
-    type: str
-    want: Properties
-    row: Object | None = None
-
-
-@dataclass(slots=True)
-class Choice:
-    """`row` is the object to keep. If there is none, `rejected` is the best one that was not."""
-
-    want: Properties
-    names: dict[str, str] = field(default_factory=dict)
-    row: Object | None = None
-    body: Json = None
-    rejected: Object | None = None
-    changes: dict[str, OnChange] = field(default_factory=dict)
-    reason: str = ""  # Why it was rejected, or what a rollback could not undo.
-    certain: bool = True  # If not, a value that is not known yet may still force a replacement.
-    parts: list[Part] = field(default_factory=list)
-
-    @property
-    def keys(self) -> tuple[str, ...]:
-        return tuple(row.key for row in (self.row, *(part.row for part in self.parts)) if row)
-
-
-def chosen_for(context: Context, resource: str) -> tuple[str, ...]:
-    return context.situation.built_as(resource) or forecast(context, resource).keys
-
-
-def forecast(context: Context, resource: str) -> Choice:
-    """Works from the earliest resource that is not built, so that no chain is too long for it."""
-    if resource not in context.forecasts:
-        nodes, unsettled, queue = context.graph.nodes, {resource}, [resource]
-        while queue:
-            for name in nodes[queue.pop()].after:
-                known = name in unsettled or name in context.forecasts
-                if not known and not context.situation.built_as(name):
-                    unsettled.add(name)
-                    queue.append(name)
-        for name in sorted(unsettled, key=lambda name: nodes[name].rank):
-            context.forecasts[name] = choose(context, nodes[name])
-    choice: Choice = context.forecasts[resource]
-    return choice
 
 
 def choose(context: Context, node: Node) -> Choice:
@@ -88,6 +40,7 @@ def choose(context: Context, node: Node) -> Choice:
         row = next((row for row in candidates if row.external and row.id == external_id), None)
         return Choice({}, row=row)
     given = _evaluate(context, node)
+    node.find_secrets()
     candidates.sort(
         key=lambda row: (row.chosen_in == number, bool(row.committed), row.serial), reverse=True
     )
@@ -100,12 +53,14 @@ def choose(context: Context, node: Node) -> Choice:
     choice = next((each for each in judged if each.row), None) or _new(context, node, given, judged)
     _check_restrictions(context, node, choice)
     choice.parts = _choose_parts(context, node, choice, rows)
+    if isinstance(node.kind, Composite):
+        choice.wiring, choice.inner = expand(context, node, node.kind, choice.want, choice.row)
     return choice
 
 
 def _evaluate(context: Context, node: Node) -> Properties:
     try:
-        return normalise(node.kind, node.definition.properties.evaluate(Scope(context)))
+        return normalise(node.kind, node.definition.properties.evaluate(Scope(context, node.graph)))
     except PropertyError as error:
         raise Refusal(f"{node.definition.span_of(error.property)}: {error}") from None
     except EvaluationError as error:
@@ -117,9 +72,11 @@ def _resolved(context: Context, node: Node, given: Properties, earlier: dict[str
 
     def convert(collection: Collection, value: str) -> Json:
         if sibling := node.by_name.get((collection.noun, value)):
-            return Scope(context).reference(sibling)
-        if collection is KEYPAIRS and value in context.promised:
+            return Scope(context, node.graph).reference(sibling.rpartition("/")[2])
+        if (collection.noun, value) in context.promised and collection is KEYPAIRS:
             return value
+        if (collection.noun, value) in context.promised and node.graph.prefix:
+            return UNKNOWN  # A template further out makes it.
         id = resolve(collection, value, earlier, world)
         if not world.ours(id):
             names[name_key(collection, value)] = id
@@ -136,8 +93,8 @@ def _new(context: Context, node: Node, given: Properties, judged: list[Choice]) 
 
 
 def differences(old: Properties, new: Properties) -> list[str]:
-    """`ports` is the engine's own wiring, which follows from `networks`."""
-    return [key for key in {**old, **new} if key != "ports" and old.get(key) != new.get(key)]
+    """A key that begins with `$` is the engine's own wiring, which follows from the rest."""
+    return [key for key in {**old, **new} if key[:1] != "$" and old.get(key) != new.get(key)]
 
 
 def _judge(context: Context, node: Node, row: Object, given: Properties) -> Choice:
@@ -152,7 +109,7 @@ def _judge(context: Context, node: Node, row: Object, given: Properties) -> Choi
         return choice
 
     if row.id is None:
-        if keys:
+        if keys and not isinstance(kind, Composite):
             return rejected("it was never made")
         choice.row = row
         return choice
@@ -171,7 +128,10 @@ def _judge(context: Context, node: Node, row: Object, given: Properties) -> Choi
     choice.changes = {key: kind.effect(key, want, body) for key in keys}
     if row.built_in < row.chosen_in < operation.number and row.past:
         # An update was left half done, so the row does not say what the object has.
-        unsure = [key for key in row.changed if (kind.properties or {})[key].on_change is UPDATE]
+        declared = kind.properties or {}
+        unsure = [
+            key for key in row.changed if key in declared and declared[key].on_change is UPDATE
+        ]
         choice.changes = {key: kind.effect(key, want, body) for key in unsure} | choice.changes
     if restoring:
         _restore(choice, row, kind.why_forbidden, body)
@@ -243,75 +203,3 @@ def _choose_parts(context: Context, node: Node, choice: Choice, rows: list[Objec
             part.row = max(fitting, key=lambda each: each[0])[1]
             free.remove(part.row)
     return parts
-
-
-class Scope:
-    """Gives a template's functions their values, from what is built or else from forecasts.
-
-    Resources see each other as they were when built, so that a later link cannot set off a chain
-    of updates. Outputs see them `live`.
-    """
-
-    def __init__(self, context: Context, *, live: bool = False) -> None:
-        self._context, self._live = context, live
-
-    def reference(self, resource: str) -> Json:
-        context = self._context
-        kind = context.graph.nodes[resource].kind
-        if built := context.situation.built_as(resource):
-            return kind.reference(context.facts.row(built[0]))
-        choice = forecast(context, resource)
-        if external_id := context.graph.nodes[resource].definition.external_id:
-            return external_id
-        if choice.row and choice.row.id:
-            return kind.reference(choice.row) if choice.certain else UNKNOWN
-        if kind.is_link:
-            return UNKNOWN
-        if id := kind.derived_id(choice.want):
-            context.promised.add(id)
-        return id or Unknown(id_of=resource)
-
-    def attribute(self, resource: str, name: str | None, path: Sequence[Json]) -> Json:
-        kind = self._context.graph.nodes[resource].kind
-        if name is not None:
-            return select(self._attribute(resource, name, path[0] if path else None), path)
-        if kind.attributes is None:
-            return None
-        every = {
-            each: self._attribute(resource, each, None)
-            for each in kind.attributes
-            if each != "show"
-        }
-        return select(every, path)
-
-    def _attribute(self, resource: str, name: str, key: Json) -> Json:
-        context = self._context
-        kind = context.graph.nodes[resource].kind
-        if built := context.situation.built_as(resource):
-            row = context.facts.row(built[0])
-            with context.about(row) as world:
-                body = kind.read(row, world) if self._live else None
-                return kind.attribute(name, row, body or row.seen, world, key)
-        choice = forecast(context, resource)
-        if kind.collection is None and not kind.is_link and not kind.secret_data:
-            blank = Object(
-                key="", mark="", serial=0, resource=resource, type=kind.name, default_name=""
-            )
-            return kind.attribute(
-                name, replace(blank, properties=choice.want), {}, context.about(None)
-            )
-        if (
-            choice.row is None
-            or choice.row.seen is None
-            or choice.body is None
-            or not choice.certain
-        ):
-            return UNKNOWN
-        row = choice.row
-        declared = (kind.attributes or {}).get(name)
-        follows = declared.follows if declared else ()
-        moving = [*choice.changes, *(row.changed if row.built_in < row.chosen_in else ())]
-        if moving and (follows is None or any(each in follows for each in moving)):
-            return UNKNOWN
-        with context.about(row) as world:
-            return kind.attribute(name, row, choice.body, world, key)

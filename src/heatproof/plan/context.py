@@ -4,17 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 from types import TracebackType
+from typing import NamedTuple
 
 from heatproof.model.objects import Object, State
 from heatproof.model.requests import Outcome, Read
 from heatproof.model.stacks import Action, Operation
 from heatproof.model.steps import Claim, Observe, Step, Wait
-from heatproof.model.values import Json
+from heatproof.model.values import Json, Properties
 from heatproof.plan.facts import Facts, Task
-from heatproof.plan.graph import Graph
+from heatproof.plan.graph import Graph, Node
 from heatproof.resources.base import ResourceType
 from heatproof.resources.collections import Collection
+from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal, Waiting
+from heatproof.template.schema import OnChange
 
 
 class Phase(Enum):
@@ -30,6 +33,43 @@ class Interrupt(Exception):  # noqa: N818
         self.step = step
 
 
+@dataclass(slots=True)
+class Part:
+    type: str
+    want: Properties
+    row: Object | None = None
+
+
+@dataclass(slots=True)
+class Choice:
+    """`row` is the object to keep. If there is none, `rejected` is the best one that was not."""
+
+    want: Properties
+    names: dict[str, str] = field(default_factory=dict)
+    row: Object | None = None
+    body: Json = None
+    rejected: Object | None = None
+    changes: dict[str, OnChange] = field(default_factory=dict)
+    reason: str = ""  # Why it was rejected, or what a rollback could not undo.
+    certain: bool = True  # If not, a value that is not known yet may still force a replacement.
+    pending: bool = False  # A stand-in, for a choice that lacks observations.
+    parts: list[Part] = field(default_factory=list)
+    wiring: Properties = field(default_factory=dict)  # These two are for a composite.
+    inner: Graph | None = None
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(row.key for row in (self.row, *(part.row for part in self.parts)) if row)
+
+
+class Opened(NamedTuple):
+    """A composite whose turn has come, so that the resources inside it may start."""
+
+    graph: Graph
+    key: str
+    after: tuple[str, ...]
+
+
 @dataclass(eq=False)
 class Situation:
     """What all the decisions of one phase share."""
@@ -42,23 +82,25 @@ class Situation:
     built: dict[str, tuple[str, ...]] = field(
         default_factory=dict
     )  # Keys, the main object's first.
+    opened: dict[str, Opened] = field(default_factory=dict)
 
     def built_as(self, resource: str) -> tuple[str, ...] | None:
         self.facts.watch(("built", resource))
         return self.built.get(resource)
+
+    def opened_as(self, resource: str) -> Opened | None:
+        self.facts.watch(("opened", resource))
+        return self.opened.get(resource)
 
     def kind(self, row: Object) -> ResourceType:
         return self.facts.catalogue[row.type]
 
 
 class Context:
-    """One decision. `chosen_for` gives the keys of the objects that a resource will keep."""
+    """One decision."""
 
     def __init__(
-        self,
-        situation: Situation,
-        task: Task,
-        chosen_for: Callable[["Context", str], tuple[str, ...]],
+        self, situation: Situation, task: Task, choose: Callable[["Context", Node], Choice]
     ) -> None:
         self.situation = situation
         self.facts = situation.facts
@@ -67,21 +109,61 @@ class Context:
         self.kind = situation.kind
         self.task = task
         self.reads: dict[Read, None] = {}  # What the decision rests on, and a verify reads again.
-        self.forecasts: dict[str, Json] = {}
-        self.promised: set[str] = set()  # Ids that a forecast gave for objects not made yet.
-        self._chosen_for = chosen_for
+        self.forecasts: dict[str, Choice] = {}
+        self.promised: set[tuple[str, str]] = set()  # The kinds and names that forecasts will make.
+        self.opens: Opened | None = None
+        self._choose = choose
 
     def about(self, row: Object | None, *floors: str) -> "View":
         return View(self, row, floors)
+
+    def forecast(self, node: Node) -> Choice:
+        """Works from the earliest resource that is not built, so that no chain is too long."""
+        if node.name not in self.forecasts:
+            nodes, unsettled, queue = node.graph.nodes, {node.name: node}, [node]
+            while queue:
+                for name in queue.pop().after:
+                    known = name in unsettled or name in self.forecasts
+                    if not known and not self.situation.built_as(name):
+                        unsettled[name] = nodes[name]
+                        queue.append(nodes[name])
+            for each in sorted(unsettled.values(), key=lambda each: each.rank):
+                if each.name not in self.forecasts:
+                    self.forecasts[each.name] = choice = self._choose(self, each)
+                    named = choice.want.get("name")
+                    made = choice.row and choice.row.id and "name" not in choice.changes
+                    if each.kind.collection and isinstance(named, str) and not made:
+                        self.promised.add((each.kind.collection.noun, named))
+        return self.forecasts[node.name]
+
+    def inside(self, node: Node) -> Graph | None:
+        opened = self.situation.opened_as(node.name)
+        return opened.graph if opened else self.forecast(node).inner
+
+    def locate(self, path: str) -> Node | bool:
+        """The goal's resource at this path. Failing that, whether the goal may yet have one."""
+        graph, name = self.graph, ""
+        for step in path.split("/"):
+            if name:
+                if not isinstance(graph.nodes[name].kind, Composite):
+                    return False
+                if (inner := self.inside(graph.nodes[name])) is None:
+                    return True
+                graph = inner
+            name = graph.prefix + step
+            if name not in graph.nodes:
+                return not graph.certain
+        return graph.nodes[name]
 
     def leaving(self, row: Object) -> bool:
         if row.surplus or not row.alive or row.state is State.DELETING:
             return True
         if self.situation.phase is not Phase.BUILD:
             return row.committed is None
-        return row.resource not in self.graph.nodes or row.key not in self._chosen_for(
-            self, row.resource
-        )
+        if built := self.situation.built_as(row.resource):
+            return row.key not in built
+        node = self.locate(row.resource)
+        return row.key not in self.forecast(node).keys if isinstance(node, Node) else not node
 
 
 class View:
@@ -154,3 +236,8 @@ class View:
 
     def leaving(self, row: Object) -> bool:
         return self._context.leaving(row)
+
+    def superseded(self, row: Object) -> bool:
+        """Like `leaving`, from what is built alone, so that a choice may ask it."""
+        built = self._context.situation.built_as(row.resource)
+        return built is not None and row.key not in built

@@ -6,9 +6,9 @@ from heatproof.model.objects import Object, State
 from heatproof.model.requests import Outcome
 from heatproof.model.steps import BLOCKED, Claim, Record, Step, Write
 from heatproof.model.values import Json
-from heatproof.plan.choice import forecast
 from heatproof.plan.context import Context, Phase, View
 from heatproof.plan.doubt import await_intent, give_up
+from heatproof.plan.graph import Node
 from heatproof.plan.removal import early_removals, evict, remove
 from heatproof.plan.writes import send, stands
 from heatproof.resources.world import Refusal
@@ -73,7 +73,9 @@ def keeps(context: Context, holder: Object, claim: Claim) -> bool:
     """Whether an object that the goal keeps will go on holding the claim."""
     want = holder.properties
     if context.situation.phase is Phase.BUILD and not context.situation.built_as(holder.resource):
-        choice = forecast(context, holder.resource)
+        if not isinstance(node := context.locate(holder.resource), Node):
+            return True
+        choice = context.forecast(node)
         want = next((part.want for part in choice.parts if part.row == holder), choice.want)
         if not holder.owner:
             ids = [part.row.id if part.row else None for part in choice.parts]
@@ -93,7 +95,7 @@ def make_room(context: Context, row: Object) -> Step | None:
     for other in context.facts.rows(("type", row.type)):
         if not other.alive or other.id is None or other.external or other.surplus:
             continue
-        removed = other.resource not in context.graph.nodes and not operation.rollback_on_failure
+        removed = not operation.rollback_on_failure and not context.locate(other.resource)
         if (removed or not other.committed) and context.leaving(other):
             try:
                 early_removals(context, other, why)

@@ -71,7 +71,7 @@ class Facts:
         return self.objects[key]
 
     def rows(self, cell: Cell) -> list[Object]:
-        """By ("resource", name), ("type", name), ("id", id), ("needs", id), DOUBTFUL or SURPLUS."""
+        """By DOUBTFUL, SURPLUS, or "resource", "under", "type", "id" or "needs" and a value."""
         self.watch(cell)
         return [self.objects[key] for key in self._index.get(cell, ())]
 
@@ -116,6 +116,7 @@ class Facts:
     def _cells_of(self, row: Object) -> list[Cell]:
         claims, needs = self._derived[row.key]
         cells: list[Cell] = [("resource", row.resource), ("type", row.type)]
+        cells += [("under", each) for each in row.ancestors]
         if id := row.id or self.catalogue[row.type].derived_id(row.properties):
             cells.append(("id", id))
         cells += [("needs", each) for each in needs]

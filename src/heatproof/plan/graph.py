@@ -2,73 +2,140 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from heatproof.model.errors import BadInput
 from heatproof.model.values import UNKNOWN, Json, Properties, Unknown
 from heatproof.plan.ordering import untangle
 from heatproof.resources.base import ResourceType
+from heatproof.resources.heat.composite import Batch, Composite, Expansion
+from heatproof.resources.heat.stacks import TemplateResource
 from heatproof.resources.references import references
-from heatproof.template.definitions import Resource, Template
+from heatproof.template.definitions import Resource, StackIdentity, Template
 from heatproof.template.expressions import EvaluationError
 from heatproof.template.properties import PropertyError, normalise
+
+_TEMPLATE_RESOURCE = TemplateResource()
 
 
 @dataclass(eq=False)
 class Node:
+    name: str  # Its path from the root: the names of what it is nested in, and its own.
     definition: Resource
     kind: ResourceType
+    graph: "Graph"
     after: list[str]
-    rank: int = 0
-    secret: tuple[str, ...] = ()  # Its properties that draw on a secret.
+    rank: tuple[int, ...] = ()
     # The resources that it refers to by the name they will have in the cloud.
     by_name: dict[tuple[str, str], str] = field(default_factory=dict)
+    # These two are set when its object is chosen.
+    secret: tuple[str, ...] = ()  # Its properties that draw on a secret.
+    inner: "Graph | None" = None
 
-    @property
-    def name(self) -> str:
-        return self.definition.name
+    def find_secrets(self) -> None:
+        declared = [key for key, each in (self.kind.properties or {}).items() if each.secret]
+        self.secret = tuple(
+            sorted({*declared, *self.definition.secret_properties(self.graph.is_secret)})
+        )
 
 
 class Graph:
-    """With no template, it is the graph of the goal "absent"."""
+    """One template's resources, by path. With no template, it is the graph of the goal "absent"."""
 
-    def __init__(self, template: Template | None, catalogue: Mapping[str, ResourceType]) -> None:
-        self.template = template
-        nodes = {
-            name: Node(definition, _kind(definition, catalogue), list(definition.depends_on))
-            for name, definition in (template.resources if template else {}).items()
-        }
+    def __init__(
+        self,
+        template: Template | None,
+        catalogue: Mapping[str, ResourceType],
+        identity: StackIdentity | None = None,
+        outer: Node | None = None,
+    ) -> None:
+        self.template, self.identity, self._catalogue = template, identity, catalogue
+        self.prefix = f"{outer.name}/" if outer else ""
+        self.certain = True
+        self.properties: Properties = {}  # Of the composite that it was expanded from.
+        self.batch_before: dict[str, Batch] = {}
+        # Shared by the whole tree: what each composite was last expanded from, and into.
+        self.expansions: dict[Hashable, tuple[object, Graph | None]] = (
+            outer.graph.expansions if outer else {}
+        )
+        nodes = {}
+        for name, definition in (template.resources if template else {}).items():
+            kind = _TEMPLATE_RESOURCE if definition.is_template else catalogue[definition.type]
+            after = [self.prefix + each for each in definition.depends_on]
+            nodes[self.prefix + name] = Node(self.prefix + name, definition, kind, self, after)
+        written = {(name, each) for name, node in nodes.items() for each in node.after}
         _add_implicit_edges(nodes)
-        edges = {name: node.after for name, node in nodes.items()}
-        order = untangle(edges, lambda name, other: other in nodes[name].definition.depends_on)
+        order = untangle(
+            {name: node.after for name, node in nodes.items()}, lambda *edge: edge in written
+        )
         self.nodes = {name: nodes[name] for name in order}
+        self.names = order
+        self.size, self.sizes = len(nodes), dict[str, int]()  # Of the tree, and of each expansion.
         for rank, node in enumerate(self.nodes.values()):
-            node.rank = rank
+            node.rank = (*(outer.rank if outer else ()), rank)
             node.by_name = {key: name for key, name in node.by_name.items() if name in node.after}
-            declared = [key for key, each in (node.kind.properties or {}).items() if each.secret]
-            node.secret = tuple(
-                sorted({*declared, *node.definition.secret_properties(self.is_secret)})
-            )
+
+    def below(
+        self, outer: Node, expansion: Expansion, identity: StackIdentity, properties: Properties
+    ) -> "Graph":
+        inner = Graph(expansion.template, self._catalogue, identity, outer)
+        inner.certain, inner.properties = expansion.certain, properties
+        for before, batch in pairwise(expansion.batches):
+            inner.batch_before |= {inner.prefix + name: before for name in batch.members}
+        return inner
 
     def is_secret(self, resource: str, attribute: str | None) -> bool:
-        node = self.nodes[resource]
+        """Whether an attribute, or with None a reference or any attribute, may hold a secret."""
+        node = self.nodes.get(self.prefix + resource)
+        if node is None:
+            return False
         kind = node.kind
+        if isinstance(kind, Composite):
+            return node.inner.gives_secret(attribute) if node.inner else bool(node.secret)
         if kind.collection is None and node.secret:
             return True  # Its attributes are its properties.
         if attribute is None:
-            return kind.reference_is_secret or bool(kind.secret_data and kind.collection is None)
+            return kind.reference_is_secret
         declared = (kind.attributes or {}).get(attribute)
         return declared is not None and declared.secret
 
+    def gives_secret(self, attribute: str | None) -> bool:
+        """The same question, put to the composite that this is the inside of."""
+        assert self.template is not None
+        outputs, names = self.template.outputs, list(self.template.resources)
+        if attribute and attribute.startswith("resource."):
+            _, member, *rest = attribute.split(".", 2)
+            return self.is_secret(member, rest[0] if rest else None) or (
+                not rest and self._any_secret([member])
+            )
+        if "$members" in self.properties:
+            if attribute == "attributes":
+                return self._any_secret(names)
+            inner = None if attribute in ("refs", "refs_map") else attribute
+            return any(self.is_secret(name, inner) for name in names)
+        name = (attribute or "").removeprefix("Outputs.")
+        asked = [outputs[name]] if name in outputs else outputs.values()
+        return any(each.value.is_secret(self.is_secret) for each in asked)
 
-def _kind(definition: Resource, catalogue: Mapping[str, ResourceType]) -> ResourceType:
-    if definition.is_template:
-        raise BadInput(f"{definition.span}: nested templates cannot be built yet")
-    return catalogue[definition.type]
+    def _any_secret(self, resources: list[str]) -> bool:
+        nodes = [
+            self.nodes[self.prefix + name] for name in resources if self.prefix + name in self.nodes
+        ]
+        return any(
+            self.is_secret(n.definition.name, each)
+            for n in nodes
+            for each in (None, *(n.kind.attributes or ()))
+        )
 
 
 class _Symbols:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
     def reference(self, resource: str) -> Json:
-        return Unknown(id_of=resource)
+        assert self._graph.template is not None
+        # A nested template can pass off any id as its own.
+        nested = self._graph.template.resources[resource].is_template
+        return UNKNOWN if nested else Unknown(id_of=resource)
 
     def attribute(self, resource: str, name: str | None, path: Sequence[Json]) -> Json:
         return UNKNOWN
@@ -76,10 +143,13 @@ class _Symbols:
 
 def _sketch(node: Node) -> Properties:
     """The properties, as far as the template alone tells. A mistake is reported when it is built."""
-    if node.definition.external_id or not (node.kind.collection or node.kind.is_link):
+    kind = node.kind
+    if node.definition.external_id or not (
+        kind.collection or kind.is_link or isinstance(kind, Composite)
+    ):
         return {}
     try:
-        return normalise(node.kind, node.definition.properties.evaluate(_Symbols()))
+        return normalise(node.kind, node.definition.properties.evaluate(_Symbols(node.graph)))
     except (EvaluationError, PropertyError):
         return {}
 

@@ -32,6 +32,8 @@ def resolve(collection: Collection, value: str, earlier: dict[str, str], world: 
     listed = world.search(collection, **({"name": value} if collection.filters_by_name else {}))
     ids = [hit["id"] for hit in listed if str(hit["id"]) == value]
     ids = ids or [hit["id"] for hit in _named(collection, value, listed, world)]
+    if len(ids) > 1:  # While one of ours is being replaced, its name means its successor.
+        ids = [id for id in ids if not ((row := world.ours(id)) and world.superseded(row))] or ids
     if before in ids or len(ids) == 1:
         return str(before if before in ids else ids[0])
     if ids:

@@ -6,8 +6,9 @@ there with less work, by making again only the decisions whose inputs have chang
 """
 
 import heapq
+import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -15,14 +16,18 @@ from heatproof.model.objects import Object, State
 from heatproof.model.requests import Read
 from heatproof.model.stacks import Output
 from heatproof.model.steps import BLOCKED, Fail, Observe, Record, Step
+from heatproof.plan.batches import await_turn
 from heatproof.plan.building import build, converge
-from heatproof.plan.choice import Scope, chosen_for
+from heatproof.plan.choice import choose
 from heatproof.plan.context import Context, Interrupt, Phase, Situation
 from heatproof.plan.doubt import look_for, sweep
 from heatproof.plan.facts import DOUBTFUL, SURPLUS, Task
 from heatproof.plan.removal import deletion_order, refuse_if_used, remove
+from heatproof.plan.scope import Scope
 from heatproof.resources.world import Refusal, Waiting
 from heatproof.template.expressions import EvaluationError
+
+Value = TypeVar("Value")
 
 
 class Plan(NamedTuple):
@@ -53,7 +58,12 @@ class Planner:
 
     def advance(self) -> list[Task]:
         """Makes again each decision whose inputs have changed, and returns their tasks."""
-        facts, queue, queued, decided = self._facts, list[tuple[int, Task]](), set[Task](), {}
+        facts, queue, queued, decided = (
+            self._facts,
+            list[tuple[tuple[float, ...], Task]](),
+            set[Task](),
+            {},
+        )
         while facts.dirty or queue:
             for task in facts.dirty:
                 if task not in queued:
@@ -67,20 +77,31 @@ class Planner:
                 decided[task] = task
         return list(decided)
 
-    def _rank(self, task: Task) -> int:
-        nodes = self.situation.graph.nodes
-        return nodes[task[1]].rank if task[0] == "resource" else len(nodes)
+    def _rank(self, task: Task) -> tuple[float, ...]:
+        """Dependency order, so that each decision is made once in an `advance`."""
+        kind, name = task
+        if kind not in ("resource", "inside"):
+            return (math.inf,)
+        outer = self.situation.opened.get(name.rpartition("/")[0])
+        node = (outer.graph if outer else self.situation.graph).nodes.get(name)
+        rank = node.rank if node else ()
+        return (*rank, math.inf) if kind == "inside" else rank
 
     def _decide(self, task: Task) -> None:
         self.decisions += 1
         self._facts.reader = task
         self._facts.watch(("floor", task))
-        context = Context(self.situation, task, chosen_for)
+        context = Context(self.situation, task, choose)
         kind, name = task
         result: list[Step] | tuple[str, ...]
         held_back = False
         try:
-            decide = {"resource": self._resource, "object": self._object, "output": self._output}
+            decide = {
+                "resource": self._resource,
+                "inside": self._inside,
+                "object": self._object,
+                "output": self._output,
+            }
             if kind == "resource" and self.situation.operation.stopping:
                 held_back = not self._may_go_on(name)
             result = decide[kind](context, name)
@@ -94,12 +115,23 @@ class Planner:
         if kind == "resource":
             if isinstance(result, list) and held_back:
                 result = [step for step in result if _changes_nothing(step)]
-            if self.situation.built.get(name) != built:
-                self.situation.built.pop(name, None)
-                if built:
-                    self.situation.built[name] = built
-                self._facts.changed(("built", name))
+            self._publish(self.situation.built, ("built", name), built)
+            if self._publish(self.situation.opened, ("opened", name), context.opens):
+                inside = context.opens.graph.names if context.opens else ()
+                self._facts.dirty.update((("resource", each), None) for each in inside)
+                self._facts.dirty["inside", name] = None
+        elif kind == "inside":
+            self._publish(self.situation.built, ("built", f"{name}/"), built)
         self.plans[task] = Plan(() if isinstance(result, tuple) else result, list(context.reads))
+
+    def _publish(self, table: dict[str, Value], cell: tuple[str, str], value: Value | None) -> bool:
+        if table.get(cell[1]) == value:
+            return False
+        table.pop(cell[1], None)
+        if value is not None:
+            table[cell[1]] = value
+        self._facts.changed(cell)
+        return True
 
     def _all(self, task: Task, items: Sequence[str], done: Callable[[str], object]) -> bool:
         """Starts where it stopped last time, so that waiting for many is not quadratic."""
@@ -113,12 +145,26 @@ class Planner:
 
     def _resource(self, context: Context, name: str) -> list[Step] | tuple[str, ...]:
         situation = self.situation
-        node = situation.graph.nodes[name]
-        if name in situation.operation.failures or not self._all(
-            context.task, node.after, situation.built_as
-        ):
+        outer_name = name.rpartition("/")[0]
+        outer = situation.opened_as(outer_name) if outer_name else None
+        node = (outer.graph if outer else situation.graph).nodes.get(name)
+        if node is None or name in situation.operation.failures:
             return []
-        return build(context, node, tuple(situation.built[each][0] for each in node.after))
+        if not self._all(context.task, node.after, situation.built_as):
+            return []
+        if outer and (step := await_turn(context, node, self._facts.objects[outer.key])):
+            return [step]
+        after = tuple(situation.built[each][0] for each in node.after)
+        return build(context, node, after or (outer.after if outer else ()))
+
+    def _inside(self, context: Context, name: str) -> list[Step] | tuple[str, ...]:
+        """Counts as built, under the composite's path and a slash, once all inside it is."""
+        opened = self.situation.opened_as(name)
+        return (
+            (opened.key,)
+            if opened and self._all(context.task, opened.graph.names, self.situation.built_as)
+            else []
+        )
 
     def _may_go_on(self, resource: str) -> bool:
         """While stopping: what has begun finishes, and so does the move of a link."""
@@ -165,7 +211,10 @@ class Planner:
 
     def _read_ahead(self, context: Context, row: Object) -> None:
         """Has every object read at once, and not each when its turn comes."""
-        wanted = row.resource in context.graph.nodes and self.situation.phase is Phase.BUILD
+        wanted = (
+            row.resource.partition("/")[0] in context.graph.nodes
+            and self.situation.phase is Phase.BUILD
+        )
         if wanted and row.id and row.chosen_in != context.operation.number:
             try:
                 context.kind(row).read(row, context.about(None))
@@ -200,11 +249,11 @@ class Planner:
         graph = situation.graph
         assert graph.template is not None
         self.outputs.pop(name, None)
-        if not self._all(context.task, list(graph.nodes), situation.built_as):
+        if not self._all(context.task, graph.names, situation.built_as):
             return []
         expression = graph.template.outputs[name].value
         try:
-            value = expression.evaluate(Scope(context, live=True))
+            value = expression.evaluate(Scope(context, graph, live=True))
             self.outputs[name] = Output(value, expression.is_secret(graph.is_secret))
         except (EvaluationError, Refusal) as error:
             self.outputs[name] = Output(error=str(error))

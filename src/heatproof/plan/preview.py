@@ -6,16 +6,18 @@ from msgspec import Struct
 
 from heatproof.model.objects import Object, State
 from heatproof.model.steps import Claim, Step
-from heatproof.model.values import Json, Properties, Unknown, is_known
-from heatproof.plan.choice import Choice, choose, chosen_for
-from heatproof.plan.context import Context, Interrupt, Situation
+from heatproof.model.values import Json, Properties, is_known
+from heatproof.plan.choice import choose
+from heatproof.plan.context import Choice, Context, Interrupt, Situation
 from heatproof.plan.exclusion import keeps
-from heatproof.plan.graph import Node
+from heatproof.plan.graph import Graph, Node
 from heatproof.plan.names import resolve
 from heatproof.plan.removal import early_removals, is_retained
 from heatproof.resources.collections import BY_CONSTRAINT
+from heatproof.resources.heat.composite import Composite
 from heatproof.resources.links import LINK_KINDS
 from heatproof.resources.world import Refusal, Waiting
+from heatproof.template.definitions import Parameter
 from heatproof.template.schema import REPLACE
 
 HIDDEN, NOT_KNOWN = "(hidden)", "(known later)"
@@ -70,32 +72,63 @@ def preview(situation: Situation) -> Preview | list[Step]:
 
 class _Previewer:
     def __init__(self, situation: Situation) -> None:
-        self.context = Context(situation, ("preview", ""), chosen_for)
+        self.context = Context(situation, ("preview", ""), self._choose)
         self.plan = Preview()
         self.needed: list[Step] = []
         self.early: dict[str, str] = {}  # Why an object is deleted before the commit, by key.
         self.inherited: set[str] = set()
+        rows = situation.facts.objects.values()
+        self.earlier_names = {name: id for row in rows for name, id in row.names.items()}
 
     def run(self) -> Preview | list[Step]:
         context = self.context
-        nodes = context.graph.nodes
-        for name, parameter in (
-            context.graph.template.parameters if context.graph.template else {}
-        ).items():
-            self._attempt(f"parameter {name}", self._check_parameter, parameter)
-        for name, node in nodes.items():
-            # What cannot be chosen yet counts as new, so that one pass asks for all that it can.
-            context.forecasts[name] = Choice({"": Unknown()})
-            if choice := self._attempt(name, choose, context, node):
-                context.forecasts[name] = choice
+        self._choose_all(context.graph)
         if self.needed or self.plan.problems:
             return self.needed or self.plan
-        for name, node in nodes.items():
-            self._attempt(name, self._describe, node, context.forecasts[name])
+        self._describe_all(context.graph)
         for row in list(context.facts.objects.values()):
             if row.alive and row.id and not row.external and context.leaving(row):
                 self._attempt(row.resource, self._describe_removal, row)
         return self.needed or self.plan
+
+    def _choose(self, context: Context, node: Node) -> Choice:
+        """What cannot be chosen yet counts as new, so that one pass asks for all that it can."""
+        choice: Choice = self._attempt(node.name, choose, context, node)
+        return choice or Choice({}, pending=True)
+
+    def _choose_all(self, graph: Graph) -> None:
+        for name, parameter in (graph.template.parameters if graph.template else {}).items():
+            if parameter.cloud_constraints:
+                self._attempt(
+                    f"parameter {graph.prefix}{name}", self._check_parameter, graph, parameter
+                )
+        for node in graph.nodes.values():
+            if inner := self.context.forecast(node).inner:
+                self._choose_all(inner)
+
+    def _describe_all(self, graph: Graph) -> None:
+        entries = self.plan.resources
+        for node in graph.nodes.values():
+            choice, start = self.context.forecasts[node.name], len(entries)
+            self._attempt(node.name, self._describe, node, choice)
+            if isinstance(node.kind, Composite) and len(entries) > start:
+                entry = entries[start]
+                if choice.inner:
+                    self._describe_all(choice.inner)
+                entry.changes = [
+                    each for each in entry.changes if each.property in node.kind.shown_in_plans
+                ]
+                if choice.inner is None or not choice.inner.certain:
+                    entry.reason = "what it holds is known only later"
+                    if choice.row:
+                        entry.action = Verb.MAY_REPLACE
+                        self.plan.irreversible.append(
+                            Note(node.name, "anything in it may be replaced or deleted")
+                        )
+                elif entry.action is Verb.UNCHANGED and any(
+                    e.action is not Verb.UNCHANGED for e in entries[start:]
+                ):
+                    entry.action = Verb.UPDATE
 
     def _attempt(self, name: str, work: Json, *arguments: object) -> Json:
         try:
@@ -106,29 +139,27 @@ class _Previewer:
             self.plan.problems.append(Note(name, str(refusal)))
         return None
 
-    def _check_parameter(self, parameter: Json) -> None:
+    def _check_parameter(self, graph: Graph, parameter: Parameter) -> None:
         """A value that an object was made from earlier passes, even if it has gone since."""
-        earlier = (
-            {k: v for row in self.context.facts.objects.values() for k, v in row.names.items()}
-            if parameter.cloud_constraints
-            else {}
-        )
         for constraint in parameter.cloud_constraints:
             collection = BY_CONSTRAINT.get(constraint)
             values = parameter.value if isinstance(parameter.value, list) else [parameter.value]
             if collection is None:
                 continue
             for value in values:
-                made_here = any(
-                    (collection.noun, value) in n.by_name for n in self.context.graph.nodes.values()
-                )
-                if isinstance(value, str) and value and not made_here:
-                    resolve(collection, value, earlier, self.context.about(None))
+                made_here = any((collection.noun, value) in n.by_name for n in graph.nodes.values())
+                if (
+                    isinstance(value, str)
+                    and value
+                    and not made_here
+                    and value not in self.context.promised
+                ):
+                    resolve(collection, value, self.earlier_names, self.context.about(None))
 
     def _describe(self, node: Node, choice: Choice) -> None:
         kind, row = node.kind, choice.row
         old = row or choice.rejected
-        entry = Entry(node.name, kind.name, Verb.CREATE, reason=choice.reason)
+        entry = Entry(node.name, node.definition.written_type, Verb.CREATE, reason=choice.reason)
         if old and old.id:
             entry.physical_id = kind.physical_id(old)
             entry.changes = [self._change(node, old, choice, key) for key in choice.changes]
@@ -234,7 +265,7 @@ class _Previewer:
         context, kind = self.context, self.context.kind(row)
         owner = context.facts.objects.get(row.owner or "")
         retained = is_retained(context, owner or row)
-        if row.resource not in context.graph.nodes and not row.owner and not row.surplus:
+        if not context.locate(row.resource) and not row.owner and not row.surplus:
             action = Verb.RETAIN if retained else Verb.DELETE
             reason = "it lives on under another name" if row.key in self.inherited else ""
             self.plan.resources.append(

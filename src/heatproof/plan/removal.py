@@ -30,7 +30,14 @@ def is_retained(context: Context, row: Object) -> bool:
         if owner is None or owner.state is not State.RETAINED:
             return False
         return _uses(context, owner, row)
-    return row.deletion_policy == "Retain" or row.resource in context.operation.retain
+    retain = context.operation.retain
+    if row.deletion_policy == "Retain" or row.resource in retain:
+        return True
+    outer = [each for path in row.ancestors for each in context.facts.rows(("resource", path))]
+    return any(path in retain for path in row.ancestors) or any(
+        each.deletion_policy == "Retain" and each.state is not State.GONE and context.leaving(each)
+        for each in outer
+    )
 
 
 def remove(context: Context, row: Object, why: str = "") -> Step:
@@ -110,10 +117,26 @@ def deletion_order(facts: Facts) -> dict[str, list[str]]:
         for id in facts.needs(row):
             for used in by_id.get(id, ()):
                 users[used][key] = True
+    _nest(doomed, users)
     edges = {key: [user for user in each if user != key] for key, each in users.items()}
     # Edges from different goals can form a cycle. The oldest that only a template asked for gives.
     untangle(edges, lambda used, user: (users[used][user], doomed[user].chosen_in))
     return edges
+
+
+def _nest(doomed: dict[str, Object], users: dict[str, dict[str, bool]]) -> None:
+    """What is inside a nested stack goes after the stack's users, and before the stack."""
+    by_path: dict[str, list[str]] = {}
+    for key, row in doomed.items():
+        by_path.setdefault(row.resource, []).append(key)
+    inside = sorted(
+        (row for row in doomed.values() if row.ancestors), key=lambda row: len(row.ancestors)
+    )
+    pairs = [(row.key, outer) for row in inside for outer in by_path.get(row.ancestors[-1], ())]
+    for key, outer in pairs:
+        users[key] = dict.fromkeys(users[outer], False) | users[key]
+    for key, outer in pairs:
+        users[outer].setdefault(key, False)
 
 
 def early_removals(context: Context, row: Object, why: str) -> list[Object]:

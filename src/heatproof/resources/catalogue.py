@@ -5,6 +5,10 @@ from collections.abc import Mapping
 from heatproof.resources.base import ResourceType
 from heatproof.resources.cinder.attachment import VolumeAttachment
 from heatproof.resources.cinder.volume import Volume
+from heatproof.resources.heat.configs import CONFIG_TYPES
+from heatproof.resources.heat.groups import ResourceChain, ResourceGroup
+from heatproof.resources.heat.retired import RETIRED_TYPES
+from heatproof.resources.heat.stacks import CloudFormationStack, HeatStack
 from heatproof.resources.heat.test_resource import TestResource
 from heatproof.resources.heat.values import Nothing, RandomString, Value
 from heatproof.resources.neutron.floating_ip import FloatingIP, FloatingIPAssociation
@@ -20,6 +24,8 @@ _TYPES: tuple[type[ResourceType], ...] = (
     FloatingIP, FloatingIPAssociation, KeyPair, Net, Nothing, Port, RandomString, Router,
     RouterInterface, SecurityGroup, SecurityGroupRule, Server, ServerGroup, Subnet, TestResource,
     Value, Volume, VolumeAttachment,
+    CloudFormationStack, HeatStack, ResourceChain, ResourceGroup,
+    *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 
 CATALOGUE: Mapping[str, ResourceType] = {kind.name: kind() for kind in _TYPES}

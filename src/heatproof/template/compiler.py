@@ -22,7 +22,7 @@ from heatproof.template.expressions import (
     Reference,
     no_attribute_is_secret,
 )
-from heatproof.template.limits import OverLimit, measure
+from heatproof.template.limits import OverLimit
 from heatproof.template.nodes import Node
 from heatproof.template.problems import Problems, Span, did_you_mean, kind_of
 from heatproof.template.versions import (
@@ -59,6 +59,11 @@ class Spent:
 
     computed_values: int = 0
     resources: int = 0
+
+    def compute(self, values: int) -> None:
+        self.computed_values += values
+        if self.computed_values > limits.current().computed_values:
+            raise OverLimit("computed_values", "the template's functions handle too much data")
 
 
 @dataclass(kw_only=True)
@@ -194,16 +199,14 @@ class Compiler:
             if function is _PARAMETER_PATH:
                 known = function.apply(arguments.known)
             else:
-                known = function(arguments.known)
-                self.spent.computed_values += measure(known)[0] * (1 if type(known) is str else 4)
+                known, cost = function.costed(arguments.known)
+                self.spent.compute(cost)
         except Misuse as error:
             return self.fail(at, f"{name} {error}")
         except OverLimit as error:
             if error.limit not in ("yaql_items", "yaql_bytes"):
                 raise
             return self.fail(at, str(error), error.hint)
-        if self.spent.computed_values > limits.current().computed_values:
-            raise OverLimit("computed_values", "the template's functions make too much data")
         parts = _parts(arguments) if type(arguments) is ListOf else [arguments]
         if all(type(part) is Constant for part in parts):
             return Constant(known, arguments.is_secret(no_attribute_is_secret))
@@ -341,7 +344,8 @@ class Compiler:
         if self.facade is None:
             return self.fail(node.label, f"{name} works only in a nested template")
         part = words[node.value]
-        return Constant(self.facade.get(part, "Delete" if part == "deletion_policy" else {}))
+        value = self.facade.get(part, "Delete" if part == "deletion_policy" else {})
+        return value if isinstance(value, Constant) else Constant(value)
 
 
 def _as_written(arguments: Expression, node: Node) -> Json:
@@ -364,7 +368,7 @@ def _folded(whole: Expression, parts: list[Expression]) -> Expression:
         if type(part) is not Constant:
             return whole
         secret = secret or part.secret
-    return Constant(whole.known, secret)
+    return Constant(whole.known, secret, whole if secret else None)
 
 
 def _parts(expression: Expression) -> list[Expression]:

@@ -1,6 +1,6 @@
 """A template as the planner sees it: checked, with its parameters bound and conditions decided."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 from urllib.parse import quote
@@ -100,10 +100,26 @@ class Resource:
         return frozenset(current_name(fields, written) for written in written_names)
 
 
+@dataclass(frozen=True)
+class Member:
+    """A resource that a group defines. Its properties are values already."""
+
+    name: str
+    written_type: str
+    properties: Mapping[str, Json]
+    secret: frozenset[str]
+    metadata: Json = None
+    after: tuple[str, ...] = ()
+
+
 class Level(Protocol):
     """What a template needs in order to load the ones below it."""
 
+    files: Mapping[str, str]
+
     def resolve_type(self, written_type: str, resource_name: str) -> str: ...
+
+    def of_members(self, group: Resource, members: Sequence[Member]) -> "Template": ...
 
     def nested(
         self,
@@ -138,6 +154,15 @@ class Template:
         It is a key of the goal's files or of the catalogue. Raises `InvalidTemplate` if neither.
         """
         return self.level.resolve_type(written_type, resource_name)
+
+    def member_source(self, written_type: str, resource_name: str) -> str:
+        """The text of the members' template or, if they have none, the name of their type."""
+        key = self.resolve_type(written_type, resource_name)
+        return self.level.files.get(key, key)
+
+    def of_members(self, group: Resource, members: Sequence[Member]) -> "Template":
+        """The template that a group's members make up. Raises `InvalidTemplate`."""
+        return self.level.of_members(group, members)
 
     def nested(
         self,

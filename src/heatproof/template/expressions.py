@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 
 from heatproof.model.errors import HeatproofError
 from heatproof.model.values import UNKNOWN, Json, Unknown, is_known
-from heatproof.template.limits import OverLimit, measure
+from heatproof.template.limits import READS_PER_VALUE, OverLimit, measure
 from heatproof.template.problems import Span
 
 IsSecretAttribute: TypeAlias = Callable[[str, str | None], bool]
@@ -46,17 +46,30 @@ def select(value: Json, path: Sequence[Json]) -> Json:
 class Function:
     """`usage` shows the right form, and `well_formed` judges arguments as they are written.
 
-    A function that `passes_unknowns` is applied even to arguments with unknown parts.
+    A function that `passes_unknowns` is applied even to arguments with unknown parts. Where
+    a call costs more than reading and making its values, `effort` says by how many values' worth,
+    given the arguments and the size of the result.
     """
 
     apply: Callable[[Json], Json]
     usage: str
     well_formed: Callable[[Json], bool] = lambda _: True
     passes_unknowns: bool = False
+    effort: Callable[[Json, int], int] = lambda arguments, size: 0
 
     def __call__(self, arguments: Json) -> Json:
         _, known = measure(arguments)
         return self.apply(arguments) if known or self.passes_unknowns else UNKNOWN
+
+    def costed(self, arguments: Json) -> tuple[Json, int]:
+        """The result, and what it counts towards the limit `computed_values`."""
+        read, known = measure(arguments)
+        if not known and not self.passes_unknowns:
+            return UNKNOWN, read // READS_PER_VALUE
+        result = self.apply(arguments)
+        size, _ = measure(result)
+        made = size if type(result) is str else 4 * size
+        return result, read // READS_PER_VALUE + made + self.effort(arguments, size)
 
 
 class Expression:
@@ -72,11 +85,18 @@ class Expression:
         """Whether the value draws on a hidden parameter or on a secret attribute."""
         raise NotImplementedError
 
+    def part(self, key: str) -> "Expression":
+        """The narrowest expression that is known to give this entry of the value."""
+        return self
+
 
 class Constant(Expression):
-    __slots__ = ("secret",)
+    __slots__ = ("secret", "unfolded")
 
-    def __init__(self, value: Json, secret: bool = False) -> None:
+    def __init__(
+        self, value: Json, secret: bool = False, unfolded: Expression | None = None
+    ) -> None:
+        self.unfolded = unfolded
         self.known = value
         self.secret = secret
 
@@ -85,6 +105,9 @@ class Constant(Expression):
 
     def is_secret(self, is_secret_attribute: IsSecretAttribute) -> bool:
         return self.secret
+
+    def part(self, key: str) -> Expression:
+        return self.unfolded.part(key) if self.unfolded else self
 
 
 class Failing(Expression):
@@ -130,6 +153,9 @@ class MapOf(Expression):
     def is_secret(self, is_secret_attribute: IsSecretAttribute) -> bool:
         return any(item.is_secret(is_secret_attribute) for item in self.entries.values())
 
+    def part(self, key: str) -> Expression:
+        return self.entries.get(key, self)
+
 
 class Call(Expression):
     __slots__ = ("arguments", "function", "name", "span")
@@ -167,7 +193,8 @@ class Reference(Expression):
         return scope.reference(self.resource)
 
     def is_secret(self, is_secret_attribute: IsSecretAttribute) -> bool:
-        return False
+        """A random string's reference is its value, and a config's leads to its text."""
+        return is_secret_attribute(self.resource, None)
 
 
 class Attribute(Expression):

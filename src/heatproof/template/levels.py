@@ -1,7 +1,7 @@
 """One template at its place in a tree of nested stacks, and the reading of it."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -9,9 +9,9 @@ from heatproof.model.values import UNKNOWN, Json
 from heatproof.template import limits, paths
 from heatproof.template.compiler import Spent, Use
 from heatproof.template.conditions import ConditionalCompiler
-from heatproof.template.definitions import StackIdentity, Template
+from heatproof.template.definitions import Member, Resource, StackIdentity, Template
 from heatproof.template.environment import Environment, Given
-from heatproof.template.expressions import Constant
+from heatproof.template.expressions import Constant, MapOf
 from heatproof.template.heat_types import DEPRECATED, HEAT_TYPES, RETIRED
 from heatproof.template.limits import OverLimit
 from heatproof.template.nodes import Node, entries, text_of
@@ -161,6 +161,38 @@ class Level:
         at = self.places.get(resource_name)
         members = self.members_of(resource_name)
         return reporting(lambda problems: members.target(written_type, "", at, problems))[0].name
+
+    def of_members(self, group: Resource, members: Sequence[Member]) -> Template:
+        level = replace(self.members_of(group.name), places={m.name: group.span for m in members})
+
+        def define(member: Member, problems: Problems) -> Resource:
+            target = level.target(member.written_type, member.name, group.span, problems)
+            values = member.properties.items()
+            return replace(
+                group,
+                name=member.name,
+                type=target.name,
+                written_type=member.written_type,
+                is_template=target.is_template,
+                properties=MapOf({k: Constant(v, k in member.secret) for k, v in values}),
+                metadata=Constant(member.metadata),
+                update_policy=Constant(None),
+                depends_on=member.after,
+                deletion_policy="Delete",
+                restricted_actions=level.environment.registry.restricted_actions(member.name),
+                schema=self.catalogue.get(target.name),
+                written_properties=None,
+            )
+
+        resources, _ = reporting(lambda found: {m.name: define(m, found) for m in members})
+        return Template(
+            description="",
+            parameters={},
+            resources=resources,
+            outputs={},
+            undecided=False,
+            level=level,
+        )
 
     def nested(
         self,

@@ -1,6 +1,6 @@
 """A server's ports.
 
-For each entry of `networks` that names no port, the engine makes one. `properties["ports"]` then
+For each entry of `networks` that names no port, the engine makes one. `properties["$ports"]` then
 holds one port id per entry, or None where Nova has to make the port.
 """
 
@@ -47,13 +47,13 @@ def wire(properties: Properties, own_port_ids: list[str | None]) -> Properties:
     networks = entries(properties, "networks")
     return {
         **properties,
-        "ports": [next(made) if _needs_port(e) else e.get("port") for e in networks],
+        "$ports": [next(made) if _needs_port(e) else e.get("port") for e in networks],
     }
 
 
 def wired(properties: Properties) -> list[tuple[Json, Json]]:
     networks = entries(properties, "networks")
-    ports = properties.get("ports") or [entry.get("port") for entry in networks]
+    ports = properties.get("$ports") or [entry.get("port") for entry in networks]
     return list(zip(networks, ports, strict=True))
 
 

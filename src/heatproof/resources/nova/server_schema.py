@@ -140,7 +140,7 @@ def _at(key: str, found: Mistakes) -> Mistakes:
 
 def _interfaces(row: Object, world: World) -> Iterator[tuple[Json, Json, list[Json]]]:
     """Port, network and floating IPs. Neutron is asked, since Nova's copy can lag behind."""
-    order = {port_id: index for index, port_id in enumerate(row.properties.get("ports") or ())}
+    order = {port_id: index for index, port_id in enumerate(row.properties.get("$ports") or ())}
     ports = ports_where(world, "device_id", id_of(row))
     for port in sorted(ports, key=lambda port: order.get(port["id"], len(order))):
         network = world.get(NETWORKS, port["network_id"]) or {"id": port["network_id"], "name": ""}

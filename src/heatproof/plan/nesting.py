@@ -1,0 +1,98 @@
+"""Expands nested stacks and groups into the one graph."""
+
+import base64
+import uuid
+
+from heatproof.model.objects import Object
+from heatproof.model.stacks import Action
+from heatproof.model.values import Properties, is_known
+from heatproof.plan.context import Context
+from heatproof.plan.graph import Graph, Node
+from heatproof.plan.scope import Scope
+from heatproof.resources.heat.composite import Composite, Site
+from heatproof.resources.world import Refusal
+from heatproof.template import limits
+from heatproof.template.definitions import StackIdentity
+from heatproof.template.expressions import EvaluationError
+from heatproof.template.problems import InvalidTemplate
+
+
+def identity_of(node: Node) -> StackIdentity:
+    """It follows from the path, so that a plan knows it and a rollback brings the same one back."""
+    outer = node.graph.identity
+    assert outer is not None
+    id = uuid.uuid5(uuid.NAMESPACE_OID, f"{outer.id}/{node.definition.name}")
+    short = base64.b32encode(id.bytes).decode()[:12].lower()
+    name = f"{outer.name}-{node.definition.name}-{short}"
+    return StackIdentity(name, str(id), outer.project_id, outer.region)
+
+
+def expand(
+    context: Context, node: Node, kind: Composite, want: Properties, row: Object | None
+) -> tuple[Properties, Graph | None]:
+    """The composite's wiring, and the graph of what it stands for."""
+    graph, definition = node.graph, node.definition
+    scope = Scope(context, graph)
+    assert graph.template is not None
+    try:
+        site = Site(
+            definition=definition,
+            template=graph.template,
+            identity=identity_of(node),
+            is_secret=lambda expression: expression.is_secret(graph.is_secret),
+            metadata=definition.metadata.evaluate(scope),
+            update_policy=definition.update_policy.evaluate(scope),
+            committed=row.committed.properties if row and row.committed else None,
+            rolling_back=context.operation.action is Action.ROLLBACK,
+        )
+        current = row.properties if row else {}
+        wiring = kind.wiring(
+            want, site, current, lambda value: _member_named(context, node, site, value)
+        )
+        # Reading a template costs far more than all the rest, so the last reading is kept.
+        inputs = (
+            definition.type,
+            want | wiring,
+            site.metadata,
+            site.update_policy,
+            wiring and site.update_policy and site.committed,
+        )
+        slot = node.name, is_known(want)
+        kept = graph.expansions.get(slot)
+        if kept is None or kept[0] != inputs:
+            expansion = kind.expand(want | wiring, site)
+            inner = (
+                graph.below(node, expansion, site.identity, want | wiring) if expansion else None
+            )
+            graph.expansions[slot] = kept = inputs, inner
+            _count(context, node, inner)
+    except (EvaluationError, InvalidTemplate) as error:
+        raise Refusal(str(error)) from None
+    node.inner = kept[1]
+    return wiring, kept[1]
+
+
+def _count(context: Context, node: Node, inner: Graph | None) -> None:
+    """A size that depends on a resource cannot be checked when the template is read."""
+    root, size = context.graph, len(inner.nodes) if inner else 0
+    root.size += size - root.sizes.get(node.name, 0)
+    root.sizes[node.name] = size
+    if root.size > limits.current().resources:
+        root.expansions.clear()
+        raise Refusal(str(limits.OverLimit("resources", "the stack has too many resources")))
+
+
+def _member_named(context: Context, node: Node, site: Site, value: str) -> str | None:
+    """A member is named by its index, its reference, or the id of the one server or such in it."""
+    members = (site.committed or {}).get("$members", ())
+    if value in members:
+        return value
+    prefix = f"{node.name}/"
+    for row in context.facts.rows(("id", value.rpartition("/")[2])):
+        if row.resource.startswith(prefix):
+            return row.resource.removeprefix(prefix).partition("/")[0]
+    for name in members:
+        for row in context.facts.rows(("resource", prefix + name)):
+            if row.id and not row.owner and context.kind(row).reference(row) == value:
+                return str(name)
+    return None

@@ -1,0 +1,124 @@
+"""What the planner asks of a type that stands for other resources.
+
+Such a resource has a ledger row of its own, and expands into resources of the same graph. Each is
+named by its path, such as `web/0/server`.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol
+
+from heatproof.model.objects import Object
+from heatproof.model.values import Json, Properties, Unknown
+from heatproof.resources.base import ResourceType
+from heatproof.resources.neutron.network import subnets_of
+from heatproof.resources.neutron.router import ROUTE_OUT
+from heatproof.template.definitions import Resource, StackIdentity, Template
+from heatproof.template.expressions import Expression
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a composite resource stands, and what else its expansion depends on."""
+
+    definition: Resource
+    template: Template
+    identity: StackIdentity  # Of the nested stack.
+    is_secret: Callable[[Expression], bool]
+    metadata: Json
+    update_policy: Json
+    committed: Properties | None
+    rolling_back: bool
+
+    def secret_keys(self, values: Properties, *path: str) -> frozenset[str]:
+        """Which entries of the map at this path in the properties draw on a secret."""
+        expression = self.definition.properties
+        for key in path:
+            expression = expression.part(key)
+        return frozenset(key for key in values if self.is_secret(expression.part(key)))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Members that start together, once those of the batch before are built."""
+
+    members: list[str]
+    pause_s: float = 0.0
+    rolling: bool = False  # What it has replaced is deleted before the next batch starts.
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """One that is not `certain` rests on an unknown value, and is only a guess for a plan."""
+
+    template: Template
+    certain: bool = True
+    batches: list[Batch] = field(default_factory=list)
+
+
+class Inside(Protocol):
+    """The resources that a composite has expanded into."""
+
+    identity: StackIdentity
+    properties: Properties  # The composite's own, with its wiring.
+    outputs: Sequence[str]
+
+    def reference(self, resource: str) -> Json: ...
+
+    def attribute(self, resource: str, name: str | None, path: Sequence[Json]) -> Json: ...
+
+    def output(self, name: str) -> Json: ...
+
+
+class Composite(ResourceType):
+    shown_in_plans: ClassVar[tuple[str, ...]] = ()  # Other changes show in the resources inside.
+
+    def wiring(
+        self,
+        want: Properties,
+        site: Site,
+        current: Properties,
+        member_named: Callable[[str], str | None],
+    ) -> Properties:
+        """State to keep with the properties, under keys that begin with `$`.
+
+        `member_named` turns a member's name or reference into its name, if it exists.
+        """
+        return {}
+
+    def expand(self, want: Properties, site: Site) -> Expansion | None:
+        """None if too little is known even to guess. `want` includes the wiring."""
+        return None
+
+    def awaits(self, properties: Properties) -> Iterable[Hashable]:
+        """What is inside may put ports on any network that it is given, and bind floating IPs."""
+        yield ROUTE_OUT
+        pending: list[Json] = [properties]
+        while pending:
+            value = pending.pop()
+            if isinstance(value, dict | list):
+                pending += value.values() if isinstance(value, dict) else value
+            elif isinstance(value, Unknown) and value.id_of:
+                yield from subnets_of(value)
+
+    def timeout_s(self, properties: Properties) -> float | None:
+        return None
+
+    def created_id(self, row: Object, reply: Json) -> str:
+        return str(row.data["id"])
+
+    def composed_reference(self, inside: Inside) -> Json:
+        return inside.identity.id
+
+    def composed_attribute(self, name: str, path: Sequence[Json], inside: Inside) -> Json:
+        return None
+
+    def attribute_names(self, inside: Inside) -> Sequence[str]:
+        return [name for name in self.attributes or () if name != "show"]
+
+
+def member_attribute(name: str, path: Sequence[Json], inside: Inside) -> Json:
+    """The form `resource.NAME`, which gives a reference, or `resource.NAME.ATTRIBUTE`."""
+    member, *named = name.split(".", 2)[1:]
+    steps = [*named, *path]
+    return inside.attribute(member, steps[0], steps[1:]) if steps else inside.reference(member)

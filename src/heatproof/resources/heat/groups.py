@@ -1,0 +1,216 @@
+"""Groups of like resources, and chains of unlike ones."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Sequence
+
+from heatproof.model.values import Json, Properties, is_known
+from heatproof.resources.heat.composite import (
+    Batch,
+    Composite,
+    Expansion,
+    Inside,
+    Site,
+    member_attribute,
+)
+from heatproof.resources.world import Refusal
+from heatproof.template import limits
+from heatproof.template.definitions import Member
+from heatproof.template.expressions import select
+from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, String
+
+
+class _Members(Composite):
+    """Any name that is not an attribute of its own gives that attribute of each member."""
+
+    attributes = None
+
+    def composed_attribute(self, name: str, path: Sequence[Json], inside: Inside) -> Json:
+        members = inside.properties["$members"]
+        if name.startswith("resource."):
+            return member_attribute(name, path, inside)
+        if name == "refs":
+            return select([inside.reference(each) for each in members], path)
+        if name == "refs_map":
+            return select({each: inside.reference(each) for each in members}, path)
+        if name == "removed_rsrc_list":
+            return select(sorted(set(inside.properties.get("$removed", {}).values())), path)
+        if name == "attributes":
+            if not path:
+                raise Refusal("a group's `attributes` has to be followed by an attribute's name")
+            return {each: inside.attribute(each, path[0], path[1:]) for each in members}
+        return [inside.attribute(each, name, path) for each in members]
+
+    def attribute_names(self, inside: Inside) -> Sequence[str]:
+        return ("refs", "refs_map", "removed_rsrc_list")
+
+
+class ResourceGroup(_Members):
+    name = "OS::Heat::ResourceGroup"
+    properties = {
+        "count": Integer(default=1, on_change=UPDATE, minimum=0),
+        "resource_def": Map(
+            {"type": String(required=True), "properties": Map(), "metadata": Map()},
+            required=True,
+            on_change=UPDATE,
+        ),
+        "index_var": String(default="%index%", on_change=UPDATE, minimum=3),
+        "removal_policies": List(
+            Map({"resource_list": List(default=[])}), default=[], on_change=UPDATE
+        ),
+        "removal_policies_mode": String(
+            default="append", on_change=UPDATE, allowed=("append", "update")
+        ),
+    }
+    shown_in_plans = ("count", "removal_policies", "removal_policies_mode")
+
+    def wiring(
+        self,
+        want: Properties,
+        site: Site,
+        current: Properties,
+        member_named: Callable[[str], str | None],
+    ) -> Properties:
+        committed, count = site.committed or {}, want["count"]
+        removed = dict(committed.get("$removed", {}))
+        if not site.rolling_back and is_known(want["removal_policies"]):
+            known = removed | current.get("$removed", {})
+            listed = [
+                str(each) for policy in want["removal_policies"] for each in policy["resource_list"]
+            ]
+            # Once a group exists, a name that is no member of it is not held back for later.
+            names = {
+                each: known.get(each) or (member_named(each) if committed else each)
+                for each in listed
+            }
+            kept = removed if want["removal_policies_mode"] == "append" else {}
+            removed = kept | {each: name for each, name in names.items() if name}
+        if not isinstance(count, int):
+            count = len(committed.get("$members", "0"))
+        elif count > limits.current().group_size:
+            raise Refusal(str(limits.OverLimit("group_size", "the group is too large")))
+        skipped = set(removed.values())
+        free = (name for name in map(str, itertools.count()) if name not in skipped)
+        definition = want["resource_def"]
+        kind = definition.get("type") if isinstance(definition, dict) else None
+        source = (
+            site.template.member_source(kind, site.definition.name) if isinstance(kind, str) else ""
+        )
+        return {
+            "$members": list(itertools.islice(free, count)),
+            "$removed": removed,
+            "$source": hashlib.sha256(source.encode()).hexdigest()[:16],
+        }
+
+    def expand(self, want: Properties, site: Site) -> Expansion | None:
+        definition, index_var = want["resource_def"], want["index_var"]
+        if not isinstance(definition, dict) or not is_known([definition["type"], index_var]):
+            return None
+        given = definition.get("properties", {})
+        if not isinstance(given, dict):
+            return None
+        batches = _batches(want, site)
+        secret = site.secret_keys(given, "resource_def", "properties")
+        names = sorted(
+            {*want["$members"], *(n for batch in batches for n in batch.members)}, key=int
+        )
+        members = [
+            Member(
+                name,
+                definition["type"],
+                _indexed(given, index_var, name),
+                secret,
+                definition.get("metadata"),
+            )
+            for name in names
+        ]
+        certain = is_known([want["count"], want["removal_policies"]])
+        return Expansion(site.template.of_members(site.definition, members), certain, batches)
+
+
+def _indexed(value: Json, index_var: str, name: str) -> Json:
+    if isinstance(value, dict):
+        return {key: _indexed(each, index_var, name) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_indexed(each, index_var, name) for each in value]
+    return value.replace(index_var, name) if isinstance(value, str) else value
+
+
+def _batches(want: Properties, site: Site) -> list[Batch]:
+    """New members first, in `batch_create`'s batches. Then the others, from the highest down."""
+    policy = (
+        site.update_policy
+        if isinstance(site.update_policy, dict) and is_known(site.update_policy)
+        else {}
+    )
+    committed = site.committed or {}
+    existing = set(committed.get("$members", ()))
+    new = [name for name in want["$members"] if name not in existing]
+    old = [name for name in reversed(want["$members"]) if name in existing]
+    changed = any(
+        want[key] != committed.get(key) for key in ("resource_def", "index_var", "$source")
+    )
+    creating, rolling = policy.get("batch_create"), policy.get("rolling_update")
+    if rolling is None or not old or not (changed or site.rolling_back):
+        return _cut(new, creating) if creating is not None else []
+    # Stand-ins keep enough members in service. The committed group has no use for them.
+    total, size = len(want["$members"]), int(rolling.get("max_batch_size", 1))
+    needed = min(int(rolling.get("min_in_service", 0)), total) + min(size, len(old)) - total
+    taken = {*existing, *want["$members"], *want["$removed"].values()}
+    unused = (name for name in map(str, itertools.count()) if name not in taken)
+    new += itertools.islice(unused, max(needed, 0) if changed else 0)
+    return [
+        *_cut(new, rolling if creating is None else creating),
+        *_cut(old, rolling, not site.rolling_back),
+    ]
+
+
+def _cut(names: list[str], policy: Json, rolling: bool = False) -> list[Batch]:
+    size, pause_s = max(int(policy.get("max_batch_size", 1)), 1), float(policy.get("pause_time", 0))
+    return [
+        Batch(names[start : start + size], pause_s, rolling) for start in range(0, len(names), size)
+    ]
+
+
+class ResourceChain(_Members):
+    name = "OS::Heat::ResourceChain"
+    properties = {
+        "resources": List(String(), required=True, on_change=UPDATE),
+        "concurrent": Boolean(default=False, on_change=UPDATE),
+        "resource_properties": Map(on_change=UPDATE),
+    }
+    shown_in_plans = ("resources", "concurrent")
+
+    def wiring(
+        self,
+        want: Properties,
+        site: Site,
+        current: Properties,
+        member_named: Callable[[str], str | None],
+    ) -> Properties:
+        types = want["resources"]
+        return {
+            "$members": [
+                str(index) for index in range(len(types) if isinstance(types, list) else 0)
+            ]
+        }
+
+    def expand(self, want: Properties, site: Site) -> Expansion | None:
+        given = want.get("resource_properties", {})
+        if not is_known([want["resources"], want["concurrent"]]) or not isinstance(given, dict):
+            return None
+        secret = site.secret_keys(given, "resource_properties")
+        members = [
+            Member(
+                str(index),
+                kind,
+                given,
+                secret,
+                after=(str(index - 1),) if index and not want["concurrent"] else (),
+            )
+            for index, kind in enumerate(want["resources"])
+        ]
+        return Expansion(site.template.of_members(site.definition, members))
+
+    def attribute_names(self, inside: Inside) -> Sequence[str]:
+        return ("refs",)
