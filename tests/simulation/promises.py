@@ -1,0 +1,193 @@
+"""The promises of the design, as checks on the cloud's own tables."""
+
+import re
+
+from heatproof.model.stacks import Action, Progress
+from tests.simulation import picture
+from tests.simulation.design import SECRET_VALUE, mentions, of_kind
+from tests.simulation.expected import Expectation, differences
+from tests.simulation.faults import BUILD_FAULT
+
+_ALWAYS_A_BUG = re.compile(r"could not find a|timed out|gave up waiting|cannot plan now")
+_FAIR_REFUSAL = re.compile(
+    r"nothing to cancel|already applied|deleted meanwhile|another command has just created it"
+)
+_WIRING = (
+    *("id", "address", "addresses", "network", "subnets", "server", "servers", "floating_ips"),
+    *("volumes", "own_ports"),
+)
+# A change in what one of these refers to replaces the resource.
+_REPLACING = (
+    *("block_device_mapping_v2", "scheduler_hints", "user_data", "security_groups", "network"),
+    "key_name",
+)
+
+
+class Broken(Exception):
+    def __init__(self, promise, detail):
+        super().__init__(f"{promise}: {detail}")
+        self.promise, self.detail = promise, detail
+
+
+def require_none(promise, findings):
+    if findings:
+        raise Broken(promise, "; ".join(findings[:4]))
+
+
+class Judge:
+    """`designs` holds each design that was asked for, by the text of its template."""
+
+    def __init__(self, world, faults, bystanders, designs):
+        self._world, self._faults, self._bystanders = world, faults, bystanders
+        self._designs = designs
+        self._events = []
+        self._secrets = {SECRET_VALUE}
+        self._told = set()  # The processes whose refusal has been judged.
+        self._committed = {}, {}, 0  # The design, its picture, and its operation's number.
+        self._lost = []
+        world.on_commit = self._remember_commit
+
+    def committed_goal(self, stack):
+        return self._world.store.goal(stack.id, stack.committed_goal)
+
+    def committed_design(self, stack):
+        goal = self.committed_goal(stack)
+        return self._designs[goal.template.text] if goal else {}
+
+    def _remember_commit(self, stack):
+        design, seen = self.committed_design(stack), self._world.picture(stack)
+        self._lost += self._lost_volumes(design, seen)
+        self._committed = design, seen, stack.operation.number
+
+    def _strings(self):
+        rows = [row for row in self._world.ledger() if row.type.endswith("RandomString")]
+        self._secrets.update(row.data["value"] for row in rows)
+        return {row.resource: row.data["value"] for row in rows if row.committed}
+
+    # 1. It finishes
+
+    def check_ending(self):
+        """Every failure since the last rest must have a cause that we gave it."""
+        world = self._world
+        new = world.events(self._events[-1].id if self._events else 0)
+        self._events += new
+        if (stack := world.stack) and stack.operation.running:
+            raise Broken("it finishes", f"left in {stack.operation.status}")
+        reasons = [e.reason for e in new if e.resource is None and e.status.endswith("FAILED")]
+        for name, process in world.processes.items():
+            if name not in self._told and process.refusal:
+                self._told.add(name)
+                reasons += [] if _FAIR_REFUSAL.search(process.refusal) else [process.refusal]
+        require_none("it fails only with cause", [r for r in reasons if not self._has_cause(r)])
+        self._strings()
+        said = [*reasons, *(event.reason for event in new)]
+        require_none("no secret is told", [t for t in said if any(s in t for s in self._secrets)])
+
+    def _has_cause(self, reason):
+        episode = self._faults.episode
+        injected = {
+            "cancel without rollback": "cancelled without rollback",
+            "full quota": "[Qq]uota|LimitExceeded|Maximum number of",
+            "failed build": rf"{BUILD_FAULT}|volume \S+ is in error",
+        }
+        return not _ALWAYS_A_BUG.search(reason) and (
+            any(re.search(injected[kind], reason) for kind in episode.struck if kind in injected)
+            or any(id in reason for id in episode.vanished)
+            or self._is_earned(reason)
+        )
+
+    def _is_earned(self, reason):
+        """Two goals that can each be built, of which one cannot follow the other."""
+        designs = self._designs.values()
+        if shrinks := re.search(r"(\w+): volume \S+ has (\d+) GiB and cannot shrink", reason):
+            name, size = shrinks[1], int(shrinks[2])
+            return any(name in d and d[name].properties["size"] == size for d in designs)
+        if clash := re.search(r"needs the CIDR (\S+), but \w+ still uses", reason):
+            subnets = [each for d in designs for each in of_kind(d, "Subnet").items()]
+            return len({name for name, given in subnets if given["cidr"] == clash[1]}) > 1
+        return False
+
+    # 2. Nothing leaks or doubles
+
+    def check_tracked(self):
+        world = self._world
+        tracked = {row.id for row in world.ledger() if row.alive}
+        tracked_later = [row for row in world.ledger() if row.alive and row.create_in_doubt]
+        leaks = [
+            f"{kind} {row['id']} ({row.get('name') or row.get('description')})"
+            for kind, row in picture.new_rows(world.cloud.tables, world.foreign)
+            if picture.public_id(kind, row) not in tracked
+            and not any(each.id is None and each.mark in str(row) for each in tracked_later)
+        ]
+        require_none("nothing leaks", leaks)
+        require_none("what is not ours is left alone", self._bystanders.disturbed())
+
+    # 3. COMPLETE is true, and 5. delete works
+
+    def check_complete(self, stack):
+        design, seen = self.committed_design(stack), self._world.picture(stack)
+        expectation = Expectation(design, seen, self._strings())
+        want = expectation.picture()
+        for name in self.overgrown(design, seen):
+            want[name]["size"] = seen[name]["size"]
+        status = stack.operation.status
+        require_none(f"{status} is true", differences(want, seen))
+        shown = {name: output.value for name, output in stack.outputs.items()}
+        require_none(f"the outputs at {status} are true", differences(expectation.outputs(), shown))
+        if stack.operation.action is Action.ROLLBACK:
+            self._check_restored(seen)
+        self._lost += self._lost_volumes(design, seen)
+        require_none("no volume that is wanted is lost", self._lost)
+        self._committed = design, seen, stack.operation.number
+
+    def overgrown(self, design, seen):
+        """The volumes that are larger than asked for, by an extension that an event told of."""
+        told = {e.physical_id for e in self._events if "cannot shrink again" in e.reason}
+        return [
+            name
+            for name, given in of_kind(design, "Volume").items()
+            if name in seen and seen[name]["id"] in told and seen[name]["size"] > given["size"]
+        ]
+
+    # 4. Cancel restores
+
+    def _check_restored(self, seen):
+        design, before, number = self._committed
+        vanished = self._faults.vanished
+        excused = {
+            event.resource
+            for event in self._events
+            if event.operation > number
+            and event.reason.startswith("deleted early")
+            and "cannot be undone" in event.reason
+        }
+        for name, entry in before.items():
+            if any(each["id"] in vanished for each in (entry, *entry.get("own_ports", ()))):
+                excused.add(name)
+        for _ in design:
+            for name, resource in design.items():
+                given = resource.properties
+                keys = (*_REPLACING, "value")
+                if excused.intersection(mentions([given.get(key) for key in keys])):
+                    excused.add(name)
+        want, have = {}, {}
+        for name in (name for name in before if name in design and name not in excused):
+            want[name] = {key: before[name][key] for key in _WIRING if key in before[name]}
+            have[name] = seen[name]
+        require_none("a rollback restores", differences(want, have))
+
+    def _lost_volumes(self, design, seen):
+        earlier, before, _ = self._committed
+        return [
+            f"{name} was {before[name]['id']}"
+            for name, given in of_kind(design, "Volume").items()
+            if name in earlier
+            and name in before
+            and earlier[name].properties.get("image") == given.get("image")
+            and before[name]["id"] not in self._faults.vanished
+            and before[name]["id"] != seen.get(name, {}).get("id")
+        ]
+
+
+def is_complete(stack):
+    return stack is not None and stack.operation.progress is Progress.COMPLETE

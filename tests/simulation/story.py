@@ -1,0 +1,185 @@
+"""One seed: a stack is created, changed a few times and deleted, while faults strike."""
+
+import json
+import traceback
+from collections import Counter
+from dataclasses import dataclass, field
+from random import Random
+
+from heatproof.engine.requests import Options
+from tests.simulation.bystanders import Bystanders
+from tests.simulation.clock import EPOCH
+from tests.simulation.design import mapped, render
+from tests.simulation.edits import Editor
+from tests.simulation.expected import differences
+from tests.simulation.faults import Faults
+from tests.simulation.picture import canonical
+from tests.simulation.promises import Broken, Judge, is_complete, require_none
+from tests.simulation.replanning import check_planner
+from tests.simulation.world import Endless, World, goal_of
+
+
+@dataclass
+class Result:
+    seed: int
+    promise: str | None = None  # The one that was broken.
+    detail: str = ""
+    sizes: list = field(default_factory=list)  # The number of resources in each goal.
+    types: list = field(default_factory=list)
+    faults: Counter = field(default_factory=Counter)
+    simulated_s: float = 0.0
+    requests: int = 0
+
+
+def simulate(seed, trace=None, trace_reads=False):
+    story, result = Story(seed, trace, trace_reads), Result(seed)
+    try:
+        story.play()
+    except Broken as broken:
+        result.promise, result.detail = broken.promise, broken.detail
+    except Endless as endless:
+        result.promise, result.detail = "it finishes", str(endless)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1].name
+        result.promise, result.detail = "nothing crashes", f"{error!r} in {place}"
+        if trace:
+            trace(traceback.format_exc())
+    result.sizes = [len(design) for design in story.asked]
+    result.types = sorted({each.type for design in story.asked for each in design.values()})
+    result.faults = story.faults.counts
+    result.simulated_s, result.requests = story.world.clock.time - EPOCH, story.world.wire.requests
+    return result
+
+
+class Story:
+    def __init__(self, seed, trace, trace_reads):
+        self._seed, self._random = seed, Random(f"{seed} story")
+        self._editor = Editor(Random(f"{seed} designs"))
+        self.world = World(seed, trace=trace, trace_reads=trace_reads)
+        self.faults = Faults(self.world, Random(f"{seed} faults"), self._start_next_goal)
+        self.asked = []
+        self._designs = {}
+        self._drifted_after = None  # The number of the last operation before a deletion at rest.
+        self._goals_left = self._random.choice((2, 3, 3, 3, 4, 4))
+
+    def play(self):
+        world, random, faults = self.world, self._random, self.faults
+        self._judge = Judge(world, faults, Bystanders(world, random), self._designs)
+        if random.random() < 0.35:
+            world.cloud.settings.delay_s = random.choice((0.3, 1.0, 3.0))
+            faults.note("cloud delay", world.cloud.settings.delay_s)
+        if random.random() < 0.25:
+            self._replan_at = random.randint(1, 100)
+            world.on_step = self._replan_now_and_then
+        while self._goals_left:
+            first = not self.asked
+            if not first and random.random() < 0.08 and faults.delete_something():
+                self._drifted_after = (stack := world.stack) and stack.operation.number
+                world.settle()
+            faults.begin_episode()
+            faults.arm(
+                random.choice((0, 0, 1, 2) if first else (1, 2, 2, 3, 3)), 10 if first else 5
+            )
+            self._start_next_goal()
+            self._see_through()
+        twin = self._last_picture() if random.random() < 0.2 else None
+        faults.begin_episode()
+        faults.arm(random.choice((0, 0, 1)), 8)
+        self._goals_left = 0
+        world.start_down()
+        self._see_through()
+        if not world.stack or not world.stack.deleted:  # Faults stopped it. Now there are none.
+            faults.begin_episode()
+            world.start_down()
+            self._see_through()
+        require_none("down works", [] if world.picture() == {} else [str(world.picture())])
+        if twin:
+            self._compare_with_creating(*twin)
+
+    def _replan_now_and_then(self, process):
+        self._replan_at -= 1
+        if not self._replan_at:
+            self._replan_at = 37
+            check_planner(process)
+
+    def _start_next_goal(self):
+        if not self._goals_left:
+            return False
+        self._goals_left -= 1
+        random, earlier = self._random, self.asked[-1] if self.asked else {}
+        if not self.asked:
+            design, made = self._editor.first_design(random.randint(6, 10)), ["the first"]
+        elif random.random() < 0.1:
+            design, made = random.choice(self.asked), ["an earlier one again"]
+        else:
+            design, made = self._editor.edited(earlier, random.randint(1, 4))
+        self.asked.append(design)
+        goal = goal_of(*render(design))
+        self._designs[goal.template.text] = design
+        if self.world.trace:
+            self._describe(earlier, design, made)
+        if rolls_back := random.random() < 0.35:
+            self.faults.note("rollback on failure")
+        self.world.start_up(goal, Options(rollback_on_failure=rolls_back))
+        return True
+
+    def _describe(self, earlier, design, made):
+        self.world.say(f"GOAL {len(self.asked)}: {', '.join(made)}")
+        written = render(design)[0]["resources"]
+        for name in {**earlier, **design}:
+            if earlier.get(name) != design.get(name):
+                sign = "+" if name not in earlier else "~" if name in design else "-"
+                self.world.say(f"  {sign} {name} {json.dumps(written.get(name))}")
+
+    def _see_through(self):
+        """Lets the faults strike, stops them, lets the stack come to rest, and judges it."""
+        world, judge, episode = self.world, self._judge, self.faults.episode
+        world.settle()
+        self.faults.stop()
+        if (stack := world.stack) and stack.operation.running:
+            world.resume()
+        writes = world.wire.writes[episode.first_write :]
+        # An engine reads everything back after its last write. Until then nothing may escape it.
+        last_write_at = max((w.landed_at or 0 for w in writes if not w.late), default=0)
+        shows_within_s = 2 * world.cloud.settings.delay_s + 0.1
+        stack = world.stack
+        if any(w.late and (w.landed_at or 0) + shows_within_s > last_write_at for w in writes) or (
+            not is_complete(stack)
+        ):
+            world.resume()
+        judge.check_ending()
+        judge.check_tracked()
+        if not is_complete(stack):
+            return
+        too_late = episode.vanished and episode.vanished_at >= last_write_at
+        if (too_late or stack.operation.number == self._drifted_after) and not stack.deleted:
+            self._repair(stack)
+        else:
+            judge.check_complete(stack)
+
+    def _repair(self, stack):
+        """Something was deleted too late to be noticed. The same goal again has to put it back."""
+        if goal := self._judge.committed_goal(stack):
+            self.faults.begin_episode()
+            self.world.start_up(goal, Options())
+            self._see_through()
+
+    def _last_picture(self):
+        stack, judge = self.world.stack, self._judge
+        if not is_complete(stack) or stack.deleted or not (design := judge.committed_design(stack)):
+            return None
+        seen = _comparable(self.world)
+        return None if judge.overgrown(design, self.world.picture()) else (design, seen)
+
+    def _compare_with_creating(self, design, reached):
+        self.world.say("CREATING THE LAST GOAL AFRESH")
+        self.faults.begin_episode()
+        self.world.start_up(goal_of(*render(design)), Options(), plan_first=False)
+        self._see_through()
+        created = _comparable(self.world)
+        require_none("the way to a goal leaves no trace", differences(created, reached))
+
+
+def _comparable(world):
+    strings = {row.data["value"] for row in world.ledger() if row.type.endswith("RandomString")}
+    return canonical(mapped(world.picture(), lambda v: "a random string" if v in strings else v))
