@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
 from heatproof.cli import text
-from heatproof.cli.command import Command
+from heatproof.cli.command import Command, ask
 from heatproof.cli.connect import state
 from heatproof.cli.gather import template_options
 from heatproof.cli.goals import GoalReader
@@ -21,8 +22,8 @@ from heatproof.model.stacks import Progress, Stack
 from heatproof.plan.graph import Graph
 from heatproof.plan.preview import Preview
 from heatproof.store.store import Store
-from heatproof.template.problems import InvalidTemplate
 
+_template_options = partial(template_options, required=False)
 _cloud_option = click.option("--os-cloud", metavar="NAME", help="The cloud in clouds.yaml to use.")
 _yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 _existing_option = click.option(
@@ -36,17 +37,13 @@ _timeout_option = click.option(
 )
 
 
-def _prepare(
-    setting: Setting, name: str, reader: GoalReader, existing: bool
-) -> tuple[Stack, Goal, Graph]:
-    stack, goal = requests.find_here(setting, name) or requests.draft(setting, name), reader.goal
-    number = stack.operation.goal or stack.committed_goal
-    try:
-        if existing and (earlier := setting.store.goal(stack.id, number)):
-            goal = reader.keeping_values_of(earlier)
+def _prepare(setting: Setting, name: str, reader: GoalReader) -> tuple[Stack, Goal, Graph]:
+    stack = requests.find_here(setting, name) or requests.draft(setting, name)
+    with reader.explaining():
+        goal = reader.goal(
+            setting.store.goal(stack.id, stack.operation.goal or stack.committed_goal)
+        )
         graph = setting.graph(stack, goal)
-    except InvalidTemplate as error:
-        raise reader.explained(error) from None
     reader.warn(graph.template)
     return stack, goal, graph
 
@@ -61,13 +58,13 @@ async def _plan(setting: Setting, stack: Stack, graph: Graph, options: Options) 
 
 @click.command()
 @click.argument("name")
-@template_options
+@_template_options
 @_existing_option
 @_cloud_option
 @json_option
 def plan(
     name: str,
-    template: str,
+    template: str | None,
     environments: Sequence[str],
     parameters: Sequence[str],
     existing: bool,
@@ -76,10 +73,10 @@ def plan(
 ) -> None:
     """Show what `up` would do. It reads the live cloud, and changes nothing."""
     requests.check_name(name)
-    reader = GoalReader(template, environments, parameters)
+    reader = GoalReader(template, environments, parameters, existing)
 
     async def work(setting: Setting) -> bool:
-        stack, _, graph = _prepare(setting, name, reader, existing)
+        stack, _, graph = _prepare(setting, name, reader)
         planned = await _plan(setting, stack, graph, Options())
         if as_json:
             text.print_json(
@@ -100,7 +97,7 @@ def plan(
 
 @click.command()
 @click.argument("name")
-@template_options
+@_template_options
 @_existing_option
 @click.option(
     "--rollback-on-failure", is_flag=True, help="Go back to the last applied goal if it fails."
@@ -111,7 +108,7 @@ def plan(
 @json_option
 def up(
     name: str,
-    template: str,
+    template: str | None,
     environments: Sequence[str],
     parameters: Sequence[str],
     existing: bool,
@@ -123,11 +120,11 @@ def up(
 ) -> None:
     """Create or update a stack. Run again after a kill, it carries on."""
     requests.check_name(name)
-    reader = GoalReader(template, environments, parameters)
+    reader = GoalReader(template, environments, parameters, existing)
     options = Options(timeout and timeout * 60, rollback_on_failure)
 
     async def work(setting: Setting) -> bool:
-        stack, goal, graph = _prepare(setting, name, reader, existing)
+        stack, goal, graph = _prepare(setting, name, reader)
         if not requests.is_under_way(setting, stack, goal):
             command.say(
                 "\n".join(text.plan_lines(name, await _plan(setting, stack, graph, options)))
@@ -186,6 +183,7 @@ def cancel(name: str, no_rollback: bool, os_cloud: str | None, as_json: bool) ->
 @click.option(
     "--retain", multiple=True, metavar="RESOURCE", help="Leave this in the cloud. May be repeated."
 )
+@click.option("--forget", is_flag=True, help="Drop the record only, and leave the cloud as it is.")
 @_timeout_option
 @_yes_option
 @_cloud_option
@@ -193,6 +191,7 @@ def cancel(name: str, no_rollback: bool, os_cloud: str | None, as_json: bool) ->
 def down(
     name: str,
     retain: tuple[str, ...],
+    forget: bool,
     timeout: float | None,
     yes: bool,
     os_cloud: str | None,
@@ -228,7 +227,14 @@ def down(
 
     with state() as store:
         command = Command(store, os_cloud, as_json)
-        if store.find(name) or any(each.name == name for each in store.stacks_in_doubt()):
+        if forget and (stack := store.find(name)):
+            if not yes:
+                ask(f"Forget {name}, and leave whatever it has in {text.plain(str(stack.place))}?")
+            requests.forget(store, stack)
+            command.say(f"Forgot {name}.")
+            if as_json:
+                text.print_json(details(store, store.stack(stack.id), reveal=False))
+        elif store.find(name) or any(each.name == name for each in store.stacks_in_doubt()):
             sys.exit(0 if command.run(work) else 1)
         else:
             already_gone()
@@ -241,9 +247,7 @@ def _check_retained(store: Store, stack: Stack, retain: Sequence[str]) -> None:
         *(row.resource for row in store.objects(stack.id)),
     }
     if unknown := [each for each in retain if each not in known]:
-        raise BadInput(
-            f"stack {stack.name} has no resource {text.plain(unknown[0])} to retain; nothing was deleted"
-        )
+        raise BadInput(f"stack {stack.name} has no resource {text.plain(unknown[0])} to retain")
 
 
 @click.command()

@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -17,6 +18,15 @@ from heatproof.engine.setting import Setting
 from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Action, Progress, Stack
 from heatproof.store.store import Store
+
+
+def ask(question: str) -> None:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise HeatproofError("there is no terminal to ask on, so nothing was changed; pass --yes")
+    with suppress(click.Abort):
+        if click.confirm(question, err=True):
+            return
+    raise HeatproofError("not confirmed; nothing was changed")
 
 
 class Command:
@@ -47,27 +57,20 @@ class Command:
         if (name := self._unfinished) is None:
             raise HeatproofError(f"{why}; nothing was changed") from None
         raise HeatproofError(
-            f"{why}\nNothing is lost. To go on, run the same command again or `heatproof resume {name}`."
+            f"{why}\nNothing is lost. To go on, run the same command again "
+            f"or `heatproof resume {name}`."
         ) from None
 
     def say(self, line: str) -> None:
         click.echo(line, err=self.as_json)
 
     def confirm(self, question: str) -> None:
-        if not (sys.stdin and sys.stdin.isatty()):
-            raise HeatproofError(
-                "there is no terminal to ask on, so nothing was changed; pass --yes"
-            )
-        asyncio.get_running_loop().remove_signal_handler(signal.SIGINT)
-        try:
-            agreed = click.confirm(question, err=True)
-        except click.Abort:
-            agreed = False
-        if not agreed:
-            raise HeatproofError("not confirmed; nothing was changed")
-        task = asyncio.current_task()
+        """Reading the answer blocks the loop, so Ctrl-C goes back to its default meanwhile."""
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task is not None
-        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, task.cancel)
+        loop.remove_signal_handler(signal.SIGINT)
+        ask(question)
+        loop.add_signal_handler(signal.SIGINT, task.cancel)
 
     async def see_through(
         self, setting: Setting, stack: Stack, ask: Callable[[], Stack] | None = None
@@ -110,7 +113,7 @@ class Command:
             problem = f"superseded ({what})" if not what.startswith("rolled back") else what
             failure = f": {operation.reason}" if operation.progress is Progress.FAILED else ""
             click.echo(
-                f"heatproof: {text.plain(problem)}; {stack.name} is {operation.status}{text.plain(failure)}",
+                text.plain(f"heatproof: {problem}; {stack.name} is {operation.status}{failure}"),
                 err=True,
             )
             return False

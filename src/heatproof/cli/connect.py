@@ -9,6 +9,7 @@ import click
 from heatproof.cli.gather import apply_limits
 from heatproof.cli.home import key_file, state_home
 from heatproof.engine.setting import Setting
+from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Place
 from heatproof.openstack.config import is_configured, open_client
 from heatproof.resources.catalogue import CATALOGUE
@@ -27,7 +28,10 @@ async def connected(store: Store, os_cloud: str | None) -> AsyncIterator[Setting
     if not is_configured(os_cloud):
         from heatproof.cloud import control
 
-        environment = control.start(state_home() / "cloud").environment()
+        try:
+            environment = control.start(state_home() / "cloud").environment()
+        except control.CloudError as error:
+            raise HeatproofError(str(error)) from None
         click.echo(
             f"No cloud is chosen, so this uses the local cloud at {environment['OS_AUTH_URL']}.",
             err=True,

@@ -117,7 +117,7 @@ class Gatherer:
     def gather(
         self, environments: Sequence[str], parameters: Sequence[str], tags: Sequence[str] = ()
     ) -> Goal:
-        values = dict(_assignment(number, text) for number, text in enumerate(parameters, 1))
+        values = dict(assignment(number, text) for number, text in enumerate(parameters, 1))
         template = self._document(self.template)
         documents = tuple(map(self._document, environments))
         wanted = deque(self._named_by_template(template.name, template.text))
@@ -241,7 +241,7 @@ def _tree(name: str, text: str) -> Node | None:
     return parse(name, text, Problems())
 
 
-def _assignment(number: int, text: str) -> tuple[str, str]:
+def assignment(number: int, text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals or not name:
         # The text is not shown: it may be a password that has lost its name.

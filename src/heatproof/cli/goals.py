@@ -1,12 +1,13 @@
 """Makes the goal that a command line describes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import click
 from msgspec.structs import replace
 
-from heatproof.cli.gather import Gatherer
+from heatproof.cli.gather import Gatherer, assignment
 from heatproof.model.errors import BadInput
 from heatproof.model.goal import Document, Goal
 from heatproof.resources.catalogue import CATALOGUE
@@ -21,36 +22,54 @@ class GoalReader:
     """Reads and checks the files before anything else is touched. Messages use the user's paths."""
 
     def __init__(
-        self, template: str, environments: Sequence[str], parameters: Sequence[str]
+        self,
+        template: str | None,
+        environments: Sequence[str],
+        parameters: Sequence[str],
+        existing: bool,
     ) -> None:
-        self._gatherer = Gatherer(template, follow_stack_urls=True)
-        self.goal = self._gatherer.gather(environments, parameters)
-        try:
-            if self._gatherer.problems.errors:
-                raise InvalidTemplate(self._gatherer.problems.report())
-            self._offline = load(self.goal, CATALOGUE, stack=None)
-        except InvalidTemplate as error:
-            raise self.explained(error) from None
+        self._existing, self._goal = existing, None
+        self._parameters = dict(assignment(*each) for each in enumerate(parameters, 1))
+        self._shown_as: Callable[[str], str] = str
+        if template is None:
+            if environments or not existing:
+                raise BadInput("name the template with -t; only --existing with -P can do without")
+            return
+        gatherer = Gatherer(template, follow_stack_urls=True)
+        self._shown_as = gatherer.shown_as
+        self._goal = gatherer.gather(environments, parameters)
+        with self.explaining():
+            if gatherer.problems.errors:
+                raise InvalidTemplate(gatherer.problems.report())
+            self._declared = load(self._goal, CATALOGUE, stack=None).parameters
 
-    def explained(self, error: InvalidTemplate) -> BadInput:
-        problems = "\n".join(problem.render(self._gatherer.shown_as) for problem in error.problems)
-        return BadInput(f"the template cannot be used, and nothing was changed\n{problems}")
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidTemplate as error:
+            problems = "\n".join(problem.render(self._shown_as) for problem in error.problems)
+            raise BadInput(
+                f"the template cannot be used, and nothing was changed\n{problems}"
+            ) from None
 
     def warn(self, template: Template | None) -> None:
         for problem in template.warnings if template else ():
-            click.echo(problem.render(self._gatherer.shown_as), err=True)
+            click.echo(problem.render(self._shown_as), err=True)
 
-    def keeping_values_of(self, earlier: Goal) -> Goal:
-        """The earlier values come as a first environment, which all that is given now overrides."""
-        now = self._offline.parameters
+    def goal(self, earlier: Goal | None) -> Goal:
+        """With --existing, earlier values come as a first environment, which all else overrides."""
+        goal = self._goal
+        if goal is None:
+            if earlier is None:
+                raise BadInput("there is no existing template to keep; name one with -t")
+            return replace(earlier, parameters=earlier.parameters | self._parameters)
+        if earlier is None or not self._existing:
+            return goal
         values = {
             name: parameter.value
             for name, parameter in load(earlier, CATALOGUE, stack=None).parameters.items()
-            if parameter.given and name in now and not now[name].given
+            if parameter.given and name in self._declared and not self._declared[name].given
         }
         carried = Document(_CARRIED, json.dumps({"parameters": values}, indent=1))
-        return (
-            replace(self.goal, environments=(carried, *self.goal.environments))
-            if values
-            else self.goal
-        )
+        return replace(goal, environments=(carried, *goal.environments)) if values else goal

@@ -20,13 +20,16 @@ if TYPE_CHECKING:
 
 _REFRESH_S = 0.1
 _MOST_ROWS = 12
+_WIDEST_NAME = 40
 
 
 class Lines:
     def __init__(self, store: Store, stack: Stack, after_event: int, *, to_stderr: bool) -> None:
         self._store, self._stack, self._last = store, stack, after_event
         self._to_stderr = to_stderr
-        self._width = min(max(map(len, [stack.name, *stack.operation.resources])), 40)
+        self._width = max(
+            map(len, [stack.name, *stack.operation.resources, *stack.committed_resources])
+        )
 
     async def follow(self, driver: Driver) -> None:
         while True:
@@ -36,6 +39,8 @@ class Lines:
     def catch_up(self, driver: Driver) -> None:
         if events := self._store.events(self._stack.id, self._last):
             self._last = events[-1].id
+            longest = max(len(event.resource or "") for event in events)
+            self._width = min(max(self._width, longest), _WIDEST_NAME)
             with suppress(OSError):  # A closed pipe is no reason to leave a stack half built.
                 self._show(events)
 

@@ -107,7 +107,8 @@ def _entry_lines(entry: "Entry") -> Iterator[str]:
     sign, colour = _SIGNS[entry.action]
     repeats_changes = entry.changes and entry.reason.endswith(" changed")
     reason = f": {plain(entry.reason)}" if entry.reason and not repeats_changes else ""
-    yield f"{click.style(f'{sign} {entry.action}', fg=colour)} {plain(entry.name)} ({entry.type}){reason}"
+    action = click.style(f"{sign} {entry.action}", fg=colour)
+    yield f"{action} {plain(entry.name)} ({entry.type}){reason}"
     for change in entry.changes if entry.action != "create" else ():
         forces = ""
         if change.forces_replacement:

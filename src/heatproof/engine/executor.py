@@ -19,6 +19,8 @@ from heatproof.plan.facts import SWEEPS, Task
 from heatproof.plan.planner import Planner
 from heatproof.plan.writes import conclude
 
+_OUTAGE_TRIES = 4
+
 
 class Executor:
     def __init__(self, setting: Setting, journal: Journal) -> None:
@@ -141,7 +143,7 @@ class Executor:
         self._observer.start()
 
     def verify(self) -> bool:
-        """Reads again all that the plan rests on and that predates the last change. True if none."""
+        """Reads again what the plan rests on, if it predates the last change. True if none."""
         observations = self._facts.observations
         for plan in self.planner.plans.values():
             for read in plan.reads:
@@ -168,8 +170,9 @@ class Executor:
             return
         facts.refresh(SWEEPS)
         silent = reply.outcome in (Outcome.UNAVAILABLE, Outcome.LOST)
-        if silent and row.intent and row.intent.tries[reply.outcome] >= 4:
-            if now - max(row.intent.first_at, self._started_at) > setting.pace.outage_s:
+        if silent and row.intent and row.intent.tries[reply.outcome] >= _OUTAGE_TRIES:
+            silent_s = now - max(row.intent.first_at, self._started_at)
+            if silent_s > setting.pace.outage_s:
                 raise Outage(reply)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:

@@ -29,7 +29,8 @@ class Journal:
     def reserve(self, blank: Object) -> Object:
         kind, random = self._setting.catalogue[blank.type], self._setting.random
         mark = "".join(random.choices(_MARK_ALPHABET, k=12))
-        name = f"{self.stack.name}-{blank.resource.replace('/', '-')}{'-port' if blank.owner else ''}-{mark}"
+        part = [kind.collection.noun] if blank.owner and kind.collection else []
+        name = "-".join([self.stack.name, *blank.resource.split("/"), *part, mark])
         if len(name) > kind.name_limit:  # Shortened as Heat does, which keeps the mark.
             name = f"{name[:2]}-{name[3 - kind.name_limit :]}"
         self._serial += 1

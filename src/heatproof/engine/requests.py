@@ -14,6 +14,7 @@ from heatproof.model.errors import BadInput, HeatproofError
 from heatproof.model.goal import Goal
 from heatproof.model.stacks import Action, Event, Operation, Progress, Stack
 from heatproof.plan.graph import Graph
+from heatproof.store.store import Changes, Store
 
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
 
@@ -143,6 +144,25 @@ def cancel(setting: Setting, stack: Stack, *, roll_back: bool) -> Stack:
         if changed:
             return changed
         stack = store.stack(stack.id)
+
+
+def forget(store: Store, stack: Stack) -> None:
+    """Drops the record and leaves the cloud alone, for when the cloud itself is gone."""
+    if (lease := store.acquire(stack.id)) is None:
+        raise HeatproofError(f"stack {stack.name} is busy: an engine is working on it")
+    operation = Operation(
+        number=stack.operation.number + 1, action=Action.DELETE, goal=None, started_at=store.now(),
+        progress=Progress.COMPLETE, cause="forgotten; its objects were left as they are",
+    )  # fmt: skip
+    changes = Changes(
+        dropped=[row.key for row in store.objects(stack.id)], events=[_started(operation)]
+    )
+    forgotten = store.save(
+        lease, changes, 0.0, (stack, replace(stack, operation=operation, outputs={}))
+    )
+    store.release(lease)
+    if not forgotten:
+        raise HeatproofError(f"stack {stack.name} has just changed; run the command again")
 
 
 def rollback_of(stack: Stack, cause: str, now: float) -> tuple[Operation, Event]:

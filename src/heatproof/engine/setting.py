@@ -30,7 +30,7 @@ class Setting:
     place: Place
     catalogue: Mapping[str, ResourceType]
     random: Random
-    pace: Pace = Pace()  # noqa: RUF009
+    pace: Pace = Pace()
 
     def now(self) -> float:
         return self.store.now()

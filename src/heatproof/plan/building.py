@@ -86,17 +86,28 @@ def _blank(context: Context, resource: str, type: str, want: Properties) -> Obje
         raise Refusal(f"it was made {len(vanished)} times, and did not stay in the cloud")
     extras = tuple(key for key in context.facts.catalogue[type].set_after_create if want.get(key))
     return Object(
-        key="", mark="", serial=0, default_name="", resource=resource, type=type, properties=want,
-        changed=extras, born_in=number, chosen_in=number,
-    )  # fmt: skip
+        key="",
+        mark="",
+        serial=0,
+        default_name="",
+        resource=resource,
+        type=type,
+        properties=want,
+        changed=extras,
+        born_in=number,
+        chosen_in=number,
+    )
 
 
 def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...]) -> Reserve:
     definition = node.definition
     row = replace(
         _blank(context, node.name, node.kind.name, choice.want),
-        names=choice.names, after=after, secret=node.secret, deletion_policy=definition.deletion_policy,
-    )  # fmt: skip
+        names=choice.names,
+        after=after,
+        secret=node.secret,
+        deletion_policy=definition.deletion_policy,
+    )
     if definition.external_id:
         if node.kind.collection is None:
             raise Refusal(f"{node.kind.name} makes no object that external_id could name")
@@ -119,10 +130,14 @@ def _as_chosen(
 ) -> Object:
     """Choosing an object rewrites its edges."""
     chosen = replace(
-        row, chosen_in=context.operation.number, after=after, names=choice.names, secret=node.secret,
+        row,
+        chosen_in=context.operation.number,
+        after=after,
+        names=choice.names,
+        secret=node.secret,
         deletion_policy=node.definition.deletion_policy,
         state=State.PRESENT if row.state is State.RETAINED else row.state,
-    )  # fmt: skip
+    )
     at_rest = row.status in ("CREATE_COMPLETE", "UPDATE_COMPLETE")
     status = "CREATE_IN_PROGRESS" if row.seen is None else "UPDATE_IN_PROGRESS"
     if row.status != status and (choice.changes or not at_rest):

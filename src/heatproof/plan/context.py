@@ -26,7 +26,7 @@ class Phase(Enum):
     SWEEP = "after the operation: undo what a late request did"
 
 
-class Interrupt(Exception):  # noqa: N818
+class Interrupt(Exception):
     """The decision cannot go on until this step has been taken."""
 
     def __init__(self, step: Step) -> None:

@@ -65,11 +65,26 @@ def sweep(context: Context, row: Object) -> Step | None:
     for id in ids:
         if (key := f"{row.mark}/{id}") not in facts.objects:
             twin = Object(
-                key=key, mark=row.mark, serial=row.serial, resource=row.resource, type=row.type,
-                default_name=row.default_name, owner=row.owner, surplus=True, state=State.PRESENT,
-                id=id, properties=row.properties, past=row.past, secret=row.secret, after=row.after,
-                data={k: v for k, v in row.data.items() if k not in ("nova_volumes", "going", "staying")},
-            )  # fmt: skip
+                key=key,
+                mark=row.mark,
+                serial=row.serial,
+                resource=row.resource,
+                type=row.type,
+                default_name=row.default_name,
+                owner=row.owner,
+                surplus=True,
+                state=State.PRESENT,
+                id=id,
+                properties=row.properties,
+                past=row.past,
+                secret=row.secret,
+                after=row.after,
+                data={
+                    k: v
+                    for k, v in row.data.items()
+                    if k not in ("nova_volumes", "going", "staying")
+                },
+            )
             return Record(twin, f"a late request made {id}, which is not wanted")
     return None
 

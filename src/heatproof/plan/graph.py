@@ -142,7 +142,7 @@ class _Symbols:
 
 
 def _sketch(node: Node) -> Properties:
-    """The properties, as far as the template alone tells. A mistake is reported when it is built."""
+    """The properties, as far as the template tells. A mistake is reported when it is built."""
     kind = node.kind
     if node.definition.external_id or not (
         kind.collection or kind.is_link or isinstance(kind, Composite)

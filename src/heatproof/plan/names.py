@@ -38,7 +38,8 @@ def resolve(collection: Collection, value: str, earlier: dict[str, str], world: 
         return str(before if before in ids else ids[0])
     if ids:
         raise Refusal(
-            f"{len(ids)} {collection.noun}s are named {value!r}; give the id of one: {', '.join(ids[:4])}"
+            f"{len(ids)} {collection.noun}s are named {value!r}; "
+            f"give the id of one: {', '.join(ids[:4])}"
         )
     if (
         not looks_like_id

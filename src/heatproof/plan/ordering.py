@@ -5,7 +5,7 @@ from typing import Any
 
 
 def untangle(edges: Mapping[str, list[str]], strength: Callable[[str, str], Any]) -> list[str]:
-    """Each node after those it points to. The weakest edge of each cycle is removed from `edges`."""
+    """Each node after those it points to. Each cycle's weakest edge is removed from `edges`."""
     while True:
         order, cycle = _walk(edges)
         if not cycle:

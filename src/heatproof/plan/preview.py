@@ -141,19 +141,17 @@ class _Previewer:
 
     def _check_parameter(self, graph: Graph, parameter: Parameter) -> None:
         """A value that an object was made from earlier passes, even if it has gone since."""
+        promised = {
+            *self.context.promised,
+            *(key for n in graph.nodes.values() for key in n.by_name),
+        }
         for constraint in parameter.cloud_constraints:
             collection = BY_CONSTRAINT.get(constraint)
             values = parameter.value if isinstance(parameter.value, list) else [parameter.value]
             if collection is None:
                 continue
             for value in values:
-                made_here = any((collection.noun, value) in n.by_name for n in graph.nodes.values())
-                if (
-                    isinstance(value, str)
-                    and value
-                    and not made_here
-                    and value not in self.context.promised
-                ):
+                if value and isinstance(value, str) and (collection.noun, value) not in promised:
                     resolve(collection, value, self.earlier_names, self.context.about(None))
 
     def _describe(self, node: Node, choice: Choice) -> None:
@@ -279,7 +277,8 @@ class _Previewer:
             present = True
         loss = kind.delete_loses(row) if present else None
         if row.key in self.early and (loss or not kind.is_link):
-            text = f"{row.id} is deleted first, because {self.early[row.key]}; cancel cannot bring it back"
+            why = self.early[row.key]
+            text = f"{row.id} is deleted first, because {why}; cancel cannot bring it back"
             self.plan.irreversible.append(Note(row.resource, f"{text} ({loss})" if loss else text))
         elif loss:
             self.plan.irreversible.append(Note(row.resource, f"{loss} ({row.id})"))

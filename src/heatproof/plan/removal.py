@@ -83,9 +83,9 @@ def _name_blocker(context: Context, row: Object, world: View) -> None:
     if intent is None or intent.operation != context.operation.number or intent.outcome is None:
         return
     tries = {Outcome.REFUSED: 1, Outcome.BUSY: 3, Outcome.CONFLICT: 5}.get(intent.outcome)
-    if tries and intent.tries[intent.outcome] >= tries:
-        if blocker := context.kind(row).blocker(row, world):
-            raise Refusal(f"could not {intent.does}: {blocker}")
+    persists = tries and intent.tries[intent.outcome] >= tries
+    if persists and (blocker := context.kind(row).blocker(row, world)):
+        raise Refusal(f"could not {intent.does}: {blocker}")
 
 
 def refuse_if_used(context: Context, row: Object) -> None:

@@ -189,7 +189,7 @@ class ResourceType:
         return 0 if same_owner and row.properties == want else None
 
     def wire(self, properties: Properties, part_ids: list[str | None]) -> Properties:
-        """The main object's properties, given its parts. None stands for one that policy forbids."""
+        """The main object's properties, given its parts. None is one that policy forbids."""
         return properties
 
     # Links and exclusive keys

@@ -10,11 +10,11 @@ from heatproof.model.values import Json
 from heatproof.resources.collections import Collection
 
 
-class Refusal(Exception):  # noqa: N818
+class Refusal(Exception):
     """This cannot be done, and the message says why. It fails the resource."""
 
 
-class Waiting(Exception):  # noqa: N818
+class Waiting(Exception):
     """Ask again later, with fresh observations. `why` completes "waiting for ..."."""
 
     def __init__(self, why: str, *, until: float | None = None, patience_s: float | None = None):

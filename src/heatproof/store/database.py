@@ -34,7 +34,11 @@ class Database:
             )
             self._connection = self._engine.connect()
         self._driver: sqlite3.Connection = self._connection.connection.driver_connection  # type: ignore[assignment]
-        self._migrate()
+        try:
+            self._migrate()
+        except StoreError:
+            self.close()
+            raise
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.name, timeout=_BUSY_TIMEOUT_S, isolation_level=None)
@@ -61,7 +65,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """A transaction that holds the write lock from its start, so that what it reads stays true."""
+        """A transaction that has the write lock from its start, so what it reads stays true."""
         with self._explained():
             self._driver.execute("BEGIN IMMEDIATE")
             try:
@@ -82,7 +86,7 @@ class Database:
             code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
             hint = {
                 sqlite3.SQLITE_FULL: "; free some space and run the command again",
-                sqlite3.SQLITE_IOERR: "; if the disk is full, free some space and run the command again",
+                sqlite3.SQLITE_IOERR: "; if the disk is full, free some space and try again",
                 sqlite3.SQLITE_BUSY: "; another process holds it, perhaps a suspended heatproof",
             }.get(code, "")
             raise StoreError(f"cannot use the state in {self.name}: {cause}{hint}") from None
@@ -109,7 +113,7 @@ class Database:
         config.set_main_option("script_location", folder.replace("%", "%%"))
         with self.writing() as connection:
             config.attributes["connection"] = connection
-            # In a transaction that it did not begin Alembic commits nothing, so this is all or none.
+            # Inside our transaction Alembic commits nothing, so a migration is all or none.
             if not connection.in_transaction():
                 connection.begin()
             command.upgrade(config, SCHEMA)

@@ -7,5 +7,5 @@ class StoreError(HeatproofError):
     """The state cannot be read or written. What was committed before is intact."""
 
 
-class LeaseLost(HeatproofError):  # noqa: N818
+class LeaseLost(HeatproofError):
     """Another engine has taken the stack over. Nothing was recorded."""

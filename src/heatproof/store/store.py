@@ -1,8 +1,8 @@
 """Everything that is stored, and the two conditions under which it may change.
 
 A stack's record changes only if its `revision` is the one that the writer read. That is how a
-cancel or a new goal, which need no lease, is ordered against a commit. The ledger changes only under
-the current epoch of the stack's lease, so an engine that has been replaced can record nothing.
+cancel or a new goal, which need no lease, is ordered against a commit. The ledger changes only
+under the current epoch of the stack's lease, so a replaced engine can record nothing.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -145,10 +145,16 @@ class Store:
     def add(self, stack: Stack, goal: Goal, event: Event) -> bool:
         """False if the name has been taken meanwhile."""
         values = {
-            "id": stack.id, "name": stack.name, "live_name": stack.name, "created_at": stack.created_at,
-            "revision": stack.revision, "doubt_until": 0, "lease_epoch": 0, "lease_until": 0,
+            "id": stack.id,
+            "name": stack.name,
+            "live_name": stack.name,
+            "created_at": stack.created_at,
+            "revision": stack.revision,
+            "doubt_until": 0,
+            "lease_epoch": 0,
+            "lease_until": 0,
             "sealed": self._seal.close(stack),
-        }  # fmt: skip
+        }
         try:
             with self._database.writing() as connection:
                 connection.execute(insert(stacks), values)
@@ -173,9 +179,12 @@ class Store:
     def _change(self, connection: Connection, old: Stack, new: Stack) -> Stack | None:
         new = replace(new, revision=old.revision + 1)
         values = {
-            "stack": old.id, "expected": old.revision, "revision": new.revision,
-            "live_name": None if new.deleted else new.name, "sealed": self._seal.close(new),
-        }  # fmt: skip
+            "stack": old.id,
+            "expected": old.revision,
+            "revision": new.revision,
+            "live_name": None if new.deleted else new.name,
+            "sealed": self._seal.close(new),
+        }
         if not connection.execute(_AT_REVISION, values).rowcount:
             return None
         if new.operation.number != old.operation.number:

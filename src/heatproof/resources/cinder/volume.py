@@ -148,10 +148,10 @@ class Volume(CloudType):
         if write := _detach(row, body, world):
             return write
         links.await_volume(body)
-        if row.deletion_policy == "Snapshot" and row.seen is not None and not row.surplus:
-            if write := _back_up(row, body, world):
-                return write
-        return super().delete(row, body, world)
+        keep_data = row.deletion_policy == "Snapshot" and row.seen is not None and not row.surplus
+        return (_back_up(row, body, world) if keep_data else None) or super().delete(
+            row, body, world
+        )
 
     def await_gone(self, row: Object, world: World) -> str | None:
         backed_up = "backup_in" in row.data
@@ -257,7 +257,8 @@ def _back_up(row: Object, body: Json, world: World) -> Write | None:
             raise Waiting(f"backup {backup['id']}")
     if fresh:
         raise Refusal(
-            f"volume {row.id} was kept: backup {fresh[0]['id']} failed ({fresh[0].get('fail_reason')})"
+            f"volume {row.id} was kept: backup {fresh[0]['id']} failed "
+            f"({fresh[0].get('fail_reason')})"
         )
     remember = {
         "backup_in": world.operation.number,

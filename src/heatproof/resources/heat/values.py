@@ -36,8 +36,12 @@ class Nothing(ResourceType):
 
 
 _KINDS: dict[str, Property] = {
-    "string": String(), "number": Number(), "comma_delimited_list": List(), "json": Map(), "boolean": Boolean(),
-}  # fmt: skip
+    "string": String(),
+    "number": Number(),
+    "comma_delimited_list": List(),
+    "json": Map(),
+    "boolean": Boolean(),
+}
 
 
 class _Typed(ResourceType):

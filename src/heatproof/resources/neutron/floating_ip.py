@@ -110,9 +110,9 @@ class FloatingIP(NeutronType):
     ) -> Write | Release | None:
         if not self.can_release(row, claim, body):
             return Release.BY_DELETING
-        if claim.kind == links.FLOATING_IP_ON_PORT and body["port_id"] == claim.scope:
-            if not links.taken_over(row, id_of(row), claim.scope, world):
-                return links.unbind_floating_ip(body)
+        on_port = claim.kind == links.FLOATING_IP_ON_PORT and body["port_id"] == claim.scope
+        if on_port and not links.taken_over(row, id_of(row), claim.scope, world):
+            return links.unbind_floating_ip(body)
         return None  # Binding it to another port moves it in one write.
 
     def delete_loses(self, row: Object) -> str | None:

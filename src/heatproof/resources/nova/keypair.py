@@ -1,4 +1,4 @@
-"""Keypairs. The name is the id and there is no field for a mark, so the public key serves as one."""
+"""Keypairs. The name is the id. There is no field for a mark, so the public key serves as one."""
 
 from collections.abc import Iterable
 from random import Random
