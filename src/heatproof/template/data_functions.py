@@ -187,8 +187,10 @@ def repeat(arguments: Json, *, over_maps: bool = True, can_pair: bool = True) ->
             return {filled(key, row): filled(item, row) for key, item in template.items()}
         if isinstance(template, str):
             for placeholder, value in zip(for_each, row, strict=True):
-                expect(placeholder, str, "each placeholder")
-                room -= template.count(placeholder) * len(expect(value, str, "each item"))
+                if type(placeholder) is not str or type(value) is not str:
+                    expect(placeholder, str, "each placeholder")
+                    expect(value, str, "each item")
+                room -= template.count(placeholder) * len(value)
                 room -= 16 + len(template) // 16  # The search has a cost even if it finds nothing.
                 if room < 0:
                     raise OverLimit("values", "repeat would make too large a value")
@@ -197,3 +199,8 @@ def repeat(arguments: Json, *, over_maps: bool = True, can_pair: bool = True) ->
 
     rows = itertools.product(*lists) if permutations else zip(*lists, strict=False)
     return [filled(arguments["template"], row) for row in rows]
+
+
+def repeat_effort(arguments: Json, size: int) -> int:
+    """Every string is searched for every placeholder."""
+    return 2 * size * len(arguments["for_each"])

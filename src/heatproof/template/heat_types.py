@@ -34,6 +34,15 @@ DEPRECATED = {
     "OS::Nova::FloatingIPAssociation": "OS::Neutron::FloatingIPAssociation",
 }
 
+# Properties that are still accepted and have no new name. Each has what to do instead.
+DEPRECATED_PROPERTIES = {
+    ("OS::Cinder::Volume", "multiattach"): "use a volume_type that allows multiattach",
+    ("OS::Heat::RandomString", "sequence"): "use character_classes",
+    ("OS::Neutron::Port", "replacement_policy"): "remove it: ports move to a replacement server",
+    ("OS::Neutron::Router", "l3_agent_id"): "use l3_agent_ids",
+    ("OS::Nova::Server", "admin_user"): "create the user in a cloud-config",
+}
+
 DEPRECATED_ATTRIBUTES = {("OS::Nova::Server", "first_address"): "networks or addresses"}
 
 _CURRENT = _names(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from heatproof.model.values import Json, Unknown
 
 CHARACTERS_PER_VALUE = 64
+READS_PER_VALUE = 2  # Reading this many values costs as much as making one.
 
 
 @dataclass(frozen=True)

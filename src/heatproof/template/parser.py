@@ -16,7 +16,7 @@ from typing import Any
 import yaml
 
 from heatproof.model.values import Json
-from heatproof.template import limits
+from heatproof.template import census, limits
 from heatproof.template.limits import CHARACTERS_PER_VALUE, Limits, OverLimit
 from heatproof.template.nodes import Node
 from heatproof.template.problems import LINE_BREAK, Problem, Problems, Source, Span
@@ -28,6 +28,11 @@ _CONSTRUCTOR = yaml.constructor.SafeConstructor()
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _LONGEST_NUMBER = 1000
 _MERGE = object()
+_EXCESSES = {
+    "file_bytes": "the file is too large",
+    "nesting": "lists and maps are nested too deeply",
+    "values": "the file holds too much, with aliases written out",
+}
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s\[\]{}:,]+')
 
 
@@ -63,8 +68,11 @@ def _parse(name: str, text: str, bounds: Limits) -> _Parsed:
     tree = _Tree(source, bounds)
     try:
         if len(text) > bounds.file_bytes:
-            raise tree.over(Span(source, 1, 1, 1, 1), "file_bytes", "the file is too large")
-        if _is_json(source.text):
+            raise tree.over(Span(source, 1, 1, 1, 1), "file_bytes")
+        is_json = _is_json(source.text)
+        if census.is_crowded(source.text, bounds):
+            _count_first(tree, is_json)
+        if is_json:
             _read_json(tree)
         else:
             _read_yaml(tree)
@@ -98,8 +106,8 @@ class _Tree:
         self.open: list[_Open] = []
         self.size = 0
 
-    def over(self, span: Span, limit: str, what: str) -> _Unreadable:
-        error = OverLimit(limit, what)
+    def over(self, span: Span, limit: str) -> _Unreadable:
+        error = OverLimit(limit, _EXCESSES[limit])
         return _Unreadable(span, str(error), error.hint)
 
     def add(self, node: Node, size: int) -> None:
@@ -136,7 +144,7 @@ class _Tree:
                 into[name] = node
         self.size += size
         if self.size > self.bounds.values:
-            raise self.over(node, "values", "the file holds too much, with aliases written out")
+            raise self.over(node, "values")
 
     def _key_text(self, key: Node) -> str:
         if isinstance(key.value, list | dict):
@@ -146,7 +154,7 @@ class _Tree:
 
     def begin(self, node: Node, anchor: str | None) -> None:
         if len(self.open) >= self.bounds.nesting:
-            raise self.over(node, "nesting", "lists and maps are nested too deeply")
+            raise self.over(node, "nesting")
         self.open.append(_Open(node, anchor, self.size))
 
     def end(self, line: int, column: int) -> None:
@@ -172,7 +180,7 @@ class _Tree:
             raise _Unreadable(at, "this alias has no anchor", hint)
         node, size, height = self.anchors[anchor]
         if len(self.open) + height > self.bounds.nesting:
-            raise self.over(at, "nesting", "lists and maps are nested too deeply")
+            raise self.over(at, "nesting")
         if self.open:
             self.open[-1].height = max(self.open[-1].height, height + 1)
         place = (node.line, node.column, node.end_line, node.end_column)
@@ -180,6 +188,16 @@ class _Tree:
 
     def expects_key(self) -> bool:
         return bool(self.open) and type(self.open[-1].node.value) is dict and not self.open[-1].key
+
+
+def _count_first(tree: _Tree, is_json: bool) -> None:
+    text, bounds = tree.source.text, tree.bounds
+    found = (
+        census.in_json(text, bounds) if is_json else census.in_yaml(_LOADER(text).get_event, bounds)
+    )
+    if found:
+        limit, line, column = found
+        raise tree.over(Span(tree.source, line, column, line, column + 1), limit)
 
 
 def _read_yaml(tree: _Tree) -> None:

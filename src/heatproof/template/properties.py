@@ -12,6 +12,7 @@ from typing import TypeAlias
 from heatproof.model.errors import HeatproofError
 from heatproof.model.values import Json, Properties, Unknown
 from heatproof.template.formats import format_fault
+from heatproof.template.heat_types import DEPRECATED_PROPERTIES
 from heatproof.template.problems import closest, did_you_mean, kind_of
 from heatproof.template.schema import List, Map, Property, TypeSchema
 
@@ -67,6 +68,10 @@ def examine(schema: TypeSchema, values: Json) -> tuple[Properties, list[Fault]]:
         properties = {name: value for name, value in values.items() if value is not None}
     else:
         properties = check_fields(schema.properties, values, schema.name, (), faults)
+    for written in values:
+        if advice := DEPRECATED_PROPERTIES.get((schema.name, written)):
+            message = f"the property {written!r} is deprecated"
+            faults.append(Fault((written,), message, advice, in_name=True, is_warning=True))
     if all(fault.is_warning for fault in faults):
         for name, message in schema.mistakes(properties):
             faults.append(Fault((name,) if name else (), message, in_name=True, from_type=True))

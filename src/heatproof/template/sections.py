@@ -6,7 +6,7 @@ from heatproof.model.values import Json, Unknown
 from heatproof.template.compiler import Compiler
 from heatproof.template.definitions import Output, Resource
 from heatproof.template.expressions import Constant, Expression, Failing
-from heatproof.template.limits import OverLimit, measure
+from heatproof.template.limits import READS_PER_VALUE, OverLimit, measure
 from heatproof.template.nodes import Node, entries, names, text_of
 from heatproof.template.ordering import in_dependency_order
 from heatproof.template.problems import Problems, Span, closest, did_you_mean, kind_of
@@ -150,7 +150,7 @@ class Sections:
     def _bounded(self, expression: Expression, node: Node) -> Expression:
         """A large parameter named many times is cheap here, but not once it is written out."""
         try:
-            measure(expression.known)
+            self.compiler.spent.compute(measure(expression.known)[0] // (2 * READS_PER_VALUE))
         except OverLimit as limit:
             raise self.problems.over_limit(node.label, limit) from None
         return expression

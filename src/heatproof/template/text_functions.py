@@ -53,6 +53,11 @@ def join_many(arguments: Json) -> str:
     return _joined(expect(delimiter, str, "the delimiter"), texts)
 
 
+def join_effort(arguments: Json, size: int) -> int:
+    """Each map or list is written as JSON."""
+    return 9 * sum(type(piece) is not str for pieces in arguments[1:] for piece in pieces or ())
+
+
 def replace(
     arguments: Json, *, structures: bool = True, all_used: bool = False, none_empty: bool = False
 ) -> str:
@@ -95,6 +100,14 @@ def replace(
                     pieces += (part, text)
                 pieces.pop()
     return "".join(pieces)
+
+
+def replace_effort(arguments: Json, size: int) -> int:
+    params, template = (
+        arguments if isinstance(arguments, list) else (arguments["params"], arguments["template"])
+    )
+    hits: int = sum(map(template.count, params))
+    return hits // 3 + len(params) * (hits + len(template) // 64) // 3
 
 
 def replace_cfn(arguments: Json) -> str:

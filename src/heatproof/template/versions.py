@@ -93,12 +93,14 @@ def _url_form(value: Json) -> bool:
 
 def _replace(**options: bool) -> Function:
     usage = "{template: text, params: {placeholder: value}}"
-    return Function(partial(text.replace, **options), usage, _replace_form)
+    return Function(
+        partial(text.replace, **options), usage, _replace_form, effort=text.replace_effort
+    )
 
 
 def _repeat(**options: bool) -> Function:
     usage = "{for_each: {placeholder: [items]}, template: value}"
-    return Function(partial(data.repeat, **options), usage, _repeat_form)
+    return Function(partial(data.repeat, **options), usage, _repeat_form, effort=data.repeat_effort)
 
 
 _PAIR = _list_of(2, 2)
@@ -115,7 +117,10 @@ _SHARED_WITH_CFN: Functions = {
     "Fn::Split": Function(text.split_cfn, "[delimiter, string]", _PAIR),
     "Fn::Base64": Function(text.base64, "string", passes_unknowns=True),
     "Fn::Replace": Function(
-        text.replace_cfn, "[{placeholder: value}, text]", lambda v: _PAIR(v) and _is_map(v[0])
+        text.replace_cfn,
+        "[{placeholder: value}, text]",
+        lambda v: _PAIR(v) and _is_map(v[0]),
+        effort=text.replace_effort,
     ),
     "Fn::MemberListToMap": Function(
         data.member_list_to_map,
@@ -143,7 +148,9 @@ _HOT_CHANGES: dict[str, Functions] = {
     },
     "2015-10-15": {
         "Fn::Select": Form.REMOVED,
-        "list_join": Function(text.join_many, "[delimiter, [items], ...]", _list_of(2)),
+        "list_join": Function(
+            text.join_many, "[delimiter, [items], ...]", _list_of(2), effort=text.join_effort
+        ),
         "str_replace": _replace(),
         "str_split": Function(
             text.split,

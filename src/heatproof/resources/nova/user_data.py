@@ -1,88 +1,87 @@
-"""Turns `user_data` into what cloud-init receives, in each of Heat's three formats."""
+"""Turns `user_data` into what a guest receives, in each of Heat's three formats.
+
+The parts have Heat's names, types and order, since cloud-init and guests' tools go by those. What
+would tell the guest to poll Heat is left out. The same row always gives the same bytes.
+"""
 
 import base64
-import email
-import hashlib
 import json
-from email.message import Message
-from email.mime.multipart import MIMEMultipart
-from email.mime.text import MIMEText
+from urllib.parse import quote
 
 from heatproof.model.objects import Object
 from heatproof.model.values import Json
-from heatproof.resources.world import World
+from heatproof.resources.heat import configs, mime
+from heatproof.resources.nova import guest_scripts
+from heatproof.resources.world import Refusal, World
 
-# heat-cfntools looks in the first folder, and its older versions in the second.
-_PART_HANDLER = """#part-handler
-import os
-
-FOLDERS = ("/var/lib/heat-cfntools", "/var/lib/cloud/data")
-
-
-def list_types():
-    return ["text/x-cfninitdata"]
-
-
-def handle_part(data, ctype, filename, payload):
-    if ctype not in list_types():
-        return
-    content = payload if isinstance(payload, bytes) else payload.encode("utf-8")
-    for folder in FOLDERS:
-        if not os.path.isdir(folder):
-            os.makedirs(folder, 0o700)
-        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-        with os.fdopen(os.open(os.path.join(folder, filename), flags, 0o600), "wb") as file:
-            file.write(content)
-"""
-_RUN_USER_DATA = """#!/bin/sh
-script=/var/lib/heat-cfntools/cfn-userdata
-log=/var/log/heat-provision.log
-[ -s "$script" ] || exit 0
-chmod 700 "$script"
-(umask 077; : >>"$log")
-"$script" >>"$log" 2>&1 || exit
-date >/var/lib/heat-cfntools/provision-finished
-"""
+_NOVA_LIMIT = 65535  # Of the base64 text.
+_FOR_CFNTOOLS = "x-cfninitdata"
+_METADATA_PATHS = ("/var/lib/heat-cfntools/cfn-init-data", "/var/lib/cloud/data/cfn-init-data")
 
 
 def for_server(row: Object, world: World) -> str | None:
-    given = row.properties
-    return encode(given["user_data"], given["user_data_format"], row.data.get("metadata"))
+    text, format = row.properties["user_data"], row.properties["user_data_format"]
+    if format != "HEAT_CFNTOOLS":
+        text = configs.expand(text, world)
+    return encode(text, format, row.data.get("metadata"))
 
 
 def encode(user_data: str, format: str, metadata: Json) -> str | None:
     """Base64, for Nova. None if there is nothing for the guest."""
-    if format == "RAW" or (format == "SOFTWARE_CONFIG" and _is_ignition(user_data)):
-        text = user_data
+    if format == "HEAT_CFNTOOLS":
+        text = _multipart(user_data, format, metadata)
+    elif format == "SOFTWARE_CONFIG":
+        metadata = _with_collectors(metadata or {})
+        text = _ignition(user_data, metadata) or _multipart(user_data, format, metadata)
     else:
-        text = _multipart(user_data, format, metadata) if user_data or metadata else ""
-    return base64.b64encode(text.encode()).decode() or None
+        text = user_data
+    encoded = base64.b64encode(mime.utf8(text)).decode()
+    if len(encoded) > _NOVA_LIMIT:  # Nova's own refusal quotes it all, secrets included.
+        raise Refusal(
+            f"the user data is {len(encoded):,} bytes in base64, and Nova takes {_NOVA_LIMIT:,}"
+        )
+    return encoded or None
 
 
-def _is_ignition(user_data: str) -> bool:
-    try:
-        return bool(json.loads(user_data)["ignition"]["version"])
-    except (ValueError, TypeError, KeyError):
-        return False
-
-
-def _part(content: str, subtype: str, filename: str) -> Message:
-    part = MIMEText(content, subtype, "us-ascii" if content.isascii() else "utf-8")
-    part.add_header("Content-Disposition", "attachment", filename=filename)
-    return part
+def _with_collectors(metadata: Json) -> Json:
+    """Has os-collect-config read what the guest was booted with."""
+    given = metadata.get("os-collect-config")
+    settings = {**(given if isinstance(given, dict) else {}), "collectors": ["ec2", "local"]}
+    return {"deployments": [], **metadata, "os-collect-config": settings}
 
 
 def _multipart(user_data: str, format: str, metadata: Json) -> str:
-    parts = [_part(_PART_HANDLER, "part-handler", "part-handler.py")]
+    parts = [
+        mime.part(guest_scripts.OUTPUT_LOGGING, "cloud-config", "cloud-config"),
+        mime.part(guest_scripts.BOOTHOOK, "cloud-boothook", "boothook.sh"),
+        mime.part(guest_scripts.PART_HANDLER, "part-handler", "part-handler.py"),
+    ]
     if format == "HEAT_CFNTOOLS":
-        parts.append(_part(user_data, "x-cfninitdata", "cfn-userdata"))
-        parts.append(_part(_RUN_USER_DATA, "x-shellscript", "run-cfn-userdata.sh"))
-    elif (given := email.message_from_string(user_data)).is_multipart():
-        parts += [part for part in given.walk() if not part.is_multipart()]
+        parts.append(mime.part(user_data, _FOR_CFNTOOLS, "cfn-userdata"))
+        # cloud-init runs scripts in the order of their names, so even the extension is Heat's.
+        parts.append(mime.part(guest_scripts.RUN_USER_DATA, "x-shellscript", "loguserdata.py"))
     else:
-        parts.append(_part(user_data, "plain", "userdata"))
+        parts += mime.parts_of(user_data) or [mime.part(user_data)]
     if metadata:
-        parts.append(_part(json.dumps(metadata), "x-cfninitdata", "cfn-init-data"))
-    # A request that is sent again has to be the same request, so the boundary is not random.
-    boundary = "=" * 8 + hashlib.sha256(user_data.encode()).hexdigest()[:32]
-    return MIMEMultipart(boundary=boundary, _subparts=parts).as_string()
+        parts.append(mime.part(json.dumps(metadata), _FOR_CFNTOOLS, "cfn-init-data"))
+    return mime.join(parts)
+
+
+def _ignition(user_data: str, metadata: Json) -> str | None:
+    """An Ignition config that also writes the metadata, or None if this is no such config."""
+    try:
+        config = json.loads(user_data)
+        if not config["ignition"]["version"]:
+            return None
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return None
+    storage = config.setdefault("storage", {})
+    if not isinstance(storage, dict) or not isinstance(storage.setdefault("files", []), list):
+        raise Refusal("in an Ignition config, storage must be a map and storage.files a list")
+    contents = {"source": "data:," + quote(json.dumps(metadata)), "verification": {}}
+    ownership = {"user": {"name": "root"}, "group": {"name": "root"}, "mode": 0o640}
+    storage["files"] += [
+        {"filesystem": "root", "path": path, "contents": contents, **ownership}
+        for path in _METADATA_PATHS
+    ]
+    return json.dumps(config)
