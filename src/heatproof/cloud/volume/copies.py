@@ -106,7 +106,8 @@ def create_backup(request: Request) -> Reply:
     volume = find(state.volumes, caller, fields["volume_id"])
     if (status := volume["status"]) not in ("available", "in-use"):
         raise invalid_volume(
-            f'Volume to be backed up must be available or in-use, but the current status is "{status}".'
+            "Volume to be backed up must be available or in-use, "
+            f'but the current status is "{status}".'
         )
     if status == "in-use" and not fields.get("force"):
         raise invalid_volume("Backing up an in-use volume must use the force flag.")
@@ -160,7 +161,8 @@ def restore_backup(request: Request, backup_id: str) -> Reply:
             raise invalid_volume("Volume to be restored to must be available")
         if volume["size"] < backup["size"]:
             raise invalid_volume(
-                f"volume size {volume['size']} is too small to restore backup of size {backup['size']}."
+                f"volume size {volume['size']} is too small to restore backup "
+                f"of size {backup['size']}."
             )
     else:
         name = fields.get("name") or f"restore_backup_{backup_id}"
