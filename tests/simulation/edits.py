@@ -17,7 +17,7 @@ from tests.simulation.generate import FLAVORS, GROUP_POLICIES, IMAGES, PUBLIC_KE
 # Without one of these, a resource goes too.
 _ESSENTIAL = (
     *("network", "router", "subnet", "security_group", "instance_uuid", "volume_id"),
-    *("floatingip_id", "value"),
+    *("floatingip_id", "value", "config", "parts"),
 )
 _EDITS = {}
 

@@ -39,7 +39,7 @@ def differences(want, have, path=""):
 
 
 class Expectation:
-    """What the design leaves to the cloud is taken from `seen`, and to the engine from `strings`."""
+    """Addresses that the design leaves open come from `seen`, random strings from `strings`."""
 
     def __init__(self, design, seen, strings):
         self._design, self._seen, self._strings = design, seen, strings
@@ -66,7 +66,9 @@ class Expectation:
             return seen.get("address")
         if source.kind == "RandomString":
             return self._strings.get(leaf.name)
-        return self._value(source.properties["value"])
+        return self._value(
+            source.properties["config" if source.kind == "SoftwareConfig" else "value"]
+        )
 
     def _labels(self, given):
         return {

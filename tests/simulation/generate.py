@@ -25,6 +25,7 @@ _ATTRIBUTES = {
     "FloatingIP": ("floating_ip_address",),
     "RandomString": ("value",),
     "Value": ("value",),
+    "SoftwareConfig": ("config",),
     "TestResource": ("output",),
 }
 
@@ -149,6 +150,7 @@ class Generator:
             self.add_security_group: 1,
             self.add_rule: 1,
             self.add_value: 3,
+            self.add_config: 1,
         }
         self.random.choices(list(weights), list(weights.values()))[0]()
 
@@ -246,3 +248,11 @@ class Generator:
         if kind == "TestResource":
             given |= self.some(0.4, wait_secs=2, update_replace=True)
         self.add(kind, **given)
+
+    def add_config(self):
+        kind = self.one_of(("CloudConfig", "StructuredConfig", "MultipartMime"))
+        if kind == "MultipartMime":
+            self.add(kind, parts=[{"config": self.add("SoftwareConfig", config=self.text())}])
+        else:
+            key = "cloud_config" if kind == "CloudConfig" else "config"
+            self.add(kind, **{key: {"a": self.text()}})

@@ -48,6 +48,10 @@ class _WatchedStore(Store):
         super().__init__(process, SEAL, process, world.clock.now)
         self._world = world
 
+    def _add_goal(self, connection, stack, goal):
+        super()._add_goal(connection, stack, goal)
+        self._world.notice_stack(stack)
+
     def save(self, lease, changes, doubt_until, stack=None):
         try:
             return super().save(lease, changes, doubt_until, stack)

@@ -41,6 +41,7 @@ class Judge:
         self._world, self._faults, self._bystanders = world, faults, bystanders
         self._designs = designs
         self._events = []
+        self._ledger = []  # Like the events, as of the last rest.
         self._secrets = {SECRET_VALUE}
         self._told = set()  # The processes whose refusal has been judged.
         self._committed = {}, {}, 0  # The design, its picture, and its operation's number.
@@ -60,7 +61,7 @@ class Judge:
         self._committed = design, seen, stack.operation.number
 
     def _strings(self):
-        rows = [row for row in self._world.ledger() if row.type.endswith("RandomString")]
+        rows = [row for row in self._ledger if row.type.endswith("RandomString")]
         self._secrets.update(row.data["value"] for row in rows)
         return {row.resource: row.data["value"] for row in rows if row.committed}
 
@@ -71,6 +72,7 @@ class Judge:
         world = self._world
         new = world.events(self._events[-1].id if self._events else 0)
         self._events += new
+        self._ledger = world.ledger()
         if (stack := world.stack) and stack.operation.running:
             raise Broken("it finishes", f"left in {stack.operation.status}")
         reasons = [e.reason for e in new if e.resource is None and e.status.endswith("FAILED")]
@@ -111,13 +113,13 @@ class Judge:
 
     def check_tracked(self):
         world = self._world
-        tracked = {row.id for row in world.ledger() if row.alive}
-        tracked_later = [row for row in world.ledger() if row.alive and row.create_in_doubt]
+        tracked = {row.id for row in self._ledger if row.alive}
+        unfound = [row.mark for row in self._ledger if row.alive and row.id is None]
         leaks = [
             f"{kind} {row['id']} ({row.get('name') or row.get('description')})"
             for kind, row in picture.new_rows(world.cloud.tables, world.foreign)
             if picture.public_id(kind, row) not in tracked
-            and not any(each.id is None and each.mark in str(row) for each in tracked_later)
+            and not any(mark in str(row) for mark in unfound)
         ]
         require_none("nothing leaks", leaks)
         require_none("what is not ours is left alone", self._bystanders.disturbed())
@@ -167,7 +169,7 @@ class Judge:
         for _ in design:
             for name, resource in design.items():
                 given = resource.properties
-                keys = (*_REPLACING, "value")
+                keys = (*_REPLACING, "value", "config")
                 if excused.intersection(mentions([given.get(key) for key in keys])):
                     excused.add(name)
         want, have = {}, {}

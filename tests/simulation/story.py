@@ -120,7 +120,8 @@ class Story:
             self._describe(earlier, design, made)
         if rolls_back := random.random() < 0.35:
             self.faults.note("rollback on failure")
-        self.world.start_up(goal, Options(rollback_on_failure=rolls_back))
+        options = Options(rollback_on_failure=rolls_back)
+        self.world.start_up(goal, options, plan_first=random.random() < 0.5)  # The API does not.
         return True
 
     def _describe(self, earlier, design, made):

@@ -1,4 +1,4 @@
-"""The network between the processes and the cloud. What has been sent lands, sender or no sender."""
+"""The network between the processes and the cloud. What was sent lands, sender or no sender."""
 
 import asyncio
 from dataclasses import dataclass, field

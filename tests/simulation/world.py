@@ -111,12 +111,11 @@ class World:
         async def up(process):
             setting = process.setting
             stack = requests.find_here(setting, NAME) or requests.draft(setting, NAME)
-            self._stack_ids[stack.id] = None
             graph = setting.graph(stack, goal)
-            if plan_first and not requests.is_under_way(setting, stack, goal):
-                if problems := (await foresee(setting, stack, graph, options)).problems:
-                    lines = "; ".join(f"{each.resource}: {each.text}" for each in problems)
-                    raise HeatproofError(f"this cannot be built: {lines}")
+            plans = plan_first and not requests.is_under_way(setting, stack, goal)
+            if plans and (problems := (await foresee(setting, stack, graph, options)).problems):
+                lines = "; ".join(f"{each.resource}: {each.text}" for each in problems)
+                raise HeatproofError(f"this cannot be built: {lines}")
             await _sweep(process, but=stack.id)
             await process.driver.finish(requests.set_goal(setting, stack, goal, graph, options).id)
 
@@ -200,7 +199,7 @@ class World:
     # Faults
 
     def when(self, point, count, action, only=None):
-        """Calls `action(process, call)` the `count`th time from now that one of `POINTS` is reached.
+        """Calls `action(process, call)` the `count`th time from now that `point` is reached.
 
         `call` is the request that is about to leave, if any, and `only` says which of them count.
         """
@@ -218,6 +217,9 @@ class World:
                 if not trigger[0]:
                     triggers[:] = [each for each in triggers if each is not trigger]
                     trigger[1](process, call)
+
+    def notice_stack(self, stack):
+        self._stack_ids[stack.id] = None
 
     def notice_commit(self, before):
         stack = self.store.stack(before.id)
@@ -250,7 +252,8 @@ class World:
 
     @property
     def stack(self):
-        return self.store.find(NAME, or_deleted=True)
+        """The latest one, even if it is deleted."""
+        return self.store.stack(next(reversed(self._stack_ids))) if self._stack_ids else None
 
     @property
     def writes(self):

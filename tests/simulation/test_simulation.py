@@ -1,0 +1,77 @@
+"""A fixed set of seeds, and proof that the simulation replays and can fail."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.simulation.safeguards import SAFEGUARDS, first_to_miss
+from tests.simulation.story import simulate
+from tests.simulation.world import World
+
+NETWORKS = {
+    "heat_template_version": "2021-04-16",
+    "resources": {
+        "first": {"type": "OS::Neutron::Net"},
+        "second": {"type": "OS::Neutron::Net", "depends_on": "first"},
+    },
+}
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_seed_keeps_every_promise(seed):
+    result = simulate(seed)
+    replay = f"python -m tests.simulation --seed {seed} --trace"
+    assert result.promise is None, f"{result.detail}\n{replay}"
+
+
+def test_seed_replays_exactly_in_another_process_and_after_other_seeds():
+    here = []
+    simulate(6)
+    simulate(7, here.append, trace_reads=True)
+    for hash_seed in ("1", "2"):
+        there = subprocess.run(
+            [sys.executable, "-m", "tests.simulation", "--seed", "7", "--reads"],
+            cwd=Path(__file__).parents[2],
+            env={**os.environ, "PYTHONHASHSEED": hash_seed},
+            capture_output=True,
+            text=True,
+        )
+        assert there.stdout.splitlines()[:-1] == here
+    assert len(here) > 100
+
+
+@pytest.mark.parametrize("safeguard", SAFEGUARDS)
+def test_missing_safeguard_is_caught(safeguard):
+    assert first_to_miss(safeguard, range(2000))
+
+
+def test_killed_process_does_nothing_more_but_its_request_lands():
+    world = World()
+    stack = world.up(NETWORKS, kill_at_write=1)
+    assert stack.operation.status == "CREATE_IN_PROGRESS"
+    assert [write.status for write in world.writes] == [201]
+    assert [row.writing for row in world.ledger()] == [True]
+    with world.database.reading() as connection:  # It did not give its lease back.
+        assert connection.exec_driver_sql("SELECT lease_holder FROM stacks").scalar() == "up#1"
+
+    assert world.resume().operation.status == "CREATE_COMPLETE"
+    assert sorted(world.picture()) == ["first", "second"]
+
+
+def test_frozen_process_is_overtaken_and_its_request_lands_when_it_wakes():
+    world = World()
+
+    def freeze(process, call):
+        process.freeze(100)
+        world.start_resume()
+
+    world.when("write", 1, freeze)
+    assert world.up(NETWORKS).operation.status == "CREATE_COMPLETE"
+    landed = sorted(world.writes, key=lambda write: write.landed_at)
+    assert [write.process.name for write in landed] == ["resume#2", "resume#2", "up#1"]
+
+    world.resume()
+    assert sorted(world.picture()) == ["first", "second"]
