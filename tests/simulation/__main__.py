@@ -54,7 +54,8 @@ def print_figures(results, wall_s):
     )
     seen = Counter(each for result in results for each in (*result.types, *result.faults))
     retired = {kind.name for kind in RETIRED_TYPES}
-    for name in (*(name for name in CATALOGUE if name not in retired), *faults.KINDS):
+    types = [name for name in CATALOGUE if name not in retired]
+    for name in (*types, "template resource", *faults.KINDS):
         print(f"  {seen[name] / count:6.1%}  {name}")
 
 

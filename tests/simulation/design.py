@@ -1,10 +1,9 @@
 """What a generated template means, apart from how it is written.
 
 A design is a dict from names to `Resource`s, whose properties are HOT's, with `Ref`, `Attr` and
-`SECRET` in place of its functions. `render` is one way to write it down.
+`SECRET` in place of its functions.
 """
 
-import graphlib
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -35,6 +34,7 @@ class Resource:
     type: str
     properties: dict
     depends_on: list = field(default_factory=list)
+    within: str | None = None  # The nested stack or group that holds it.
 
     @property
     def kind(self):
@@ -52,7 +52,9 @@ def mapped(value, change):
 
 def copied(design, change=lambda leaf: leaf):
     return {
-        name: Resource(each.type, mapped(each.properties, change), list(each.depends_on))
+        name: Resource(
+            each.type, mapped(each.properties, change), list(each.depends_on), each.within
+        )
         for name, each in design.items()
     }
 
@@ -111,15 +113,14 @@ def routed_networks(design):
     ]
 
 
-def is_buildable(design):
-    """Whether a sound engine can create it in an empty project."""
+def is_sound(design):
+    """Whether the cloud can hold all of it at once."""
     routed = routed_networks(design)
     return (
         all(subnet_of(design, Ref(name)) for name in of_kind(design, "Net"))
         and all(_is_sound_server(design, p) for p in of_kind(design, "Server").values())
         and all(network_of(design, entry) in routed for *_, entry in bindings(design))
         and max(Counter(_exclusive_holds(design)).values(), default=1) == 1
-        and _has_an_order(design)
     )
 
 
@@ -150,25 +151,25 @@ def _exclusive_holds(design):
             ("address", each.get("ip_address", name)) for each in given.get("fixed_ips", ())
         )
         yield from (("rule", name, rule["port_range_min"]) for rule in given.get("rules", ()))
-        if resource.kind == "SecurityGroupRule":
+        if "mac_address" in given:
+            yield "MAC address", given["mac_address"]
+        if resource.kind == "KeyPair":
+            yield "keypair", given["name"]
+        elif resource.kind == "SecurityGroupRule":
             yield "rule", given["security_group"].name, given["port_range_min"]
         elif resource.kind == "RouterInterface":
             yield "gateway", given["subnet"]
 
 
-def _has_an_order(design):
-    """With the orderings that the engine has to work out for itself."""
-    after = {name: [*each.depends_on, *mentions(each.properties)] for name, each in design.items()}
+def orderings(design):
+    """(later, earlier), with those that the engine has to work out for itself."""
+    for name, each in design.items():
+        yield from ((name, other) for other in (*each.depends_on, *mentions(each.properties)))
     for name, entry in [*interfaces(design), *of_kind(design, "Port").items()]:
         if subnet := subnet_of(design, entry.get("network")):
-            after[name].append(subnet)
+            yield name, subnet
     for name, *_ in bindings(design):
-        after[name] += of_kind(design, "Router", "RouterInterface")
-    try:
-        graphlib.TopologicalSorter(after).prepare()
-    except graphlib.CycleError:
-        return False
-    return True
+        yield from ((name, route) for route in of_kind(design, "Router", "RouterInterface"))
 
 
 def outputs(design):
@@ -178,29 +179,3 @@ def outputs(design):
         for name, each in design.items()
         if each.kind in attributes
     }
-
-
-def render(design):
-    """A flat HOT template, and the values of its parameters."""
-    template = {
-        "heat_template_version": "2021-04-16",
-        "parameters": {"secret": {"type": "string", "hidden": True}},
-        "resources": {
-            name: {
-                "type": each.type,
-                "properties": mapped(each.properties, _function),
-                **({"depends_on": each.depends_on} if each.depends_on else {}),
-            }
-            for name, each in design.items()
-        },
-        "outputs": {name: {"value": _function(value)} for name, value in outputs(design).items()},
-    }
-    return template, {"secret": SECRET_VALUE}
-
-
-def _function(leaf):
-    if type(leaf) is Ref:
-        return {"get_resource": leaf.name}
-    if type(leaf) is Attr:
-        return {"get_attr": [leaf.name, *leaf.path]}
-    return {"get_param": "secret"} if leaf == SECRET else leaf

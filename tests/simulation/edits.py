@@ -13,6 +13,7 @@ from tests.simulation.design import (
     subnet_of,
 )
 from tests.simulation.generate import FLAVORS, GROUP_POLICIES, IMAGES, PUBLIC_KEYS, Generator
+from tests.simulation.nests import GROUPS, STACKS, nests_in
 
 # Without one of these, a resource goes too.
 _ESSENTIAL = (
@@ -251,7 +252,7 @@ class Editor(Generator):
     @edit(4)
     def rename(self):
         old = self.one_of(self.design)
-        new = f"{self.design[old].kind.lower()}{self.serial()}"
+        new = f"{old.rstrip('0123456789')}{self.serial()}"
 
         def renamed(leaf):
             return (
@@ -261,6 +262,25 @@ class Editor(Generator):
         self.design = {new if n == old else n: r for n, r in copied(self.design, renamed).items()}
         for resource in self.design.values():
             resource.depends_on = [new if name == old else name for name in resource.depends_on]
+            resource.within = new if resource.within == old else resource.within
+
+    @edit(3)
+    def grow_within(self):
+        self.add_within(self.nest())
+
+    @edit(4)
+    def move_across_levels(self):
+        name = self.one_of(each for each in self.design if each not in nests_in(self.design))
+        self.design[name].within = self.one_of((None, self.nest(), self.nest()))
+
+    @edit(6)
+    def resize_group(self):
+        groups = (each for each in self.design.values() if each.type in GROUPS)
+        self.one_of(groups).properties["count"] = self.random.randint(0, 3)
+
+    @edit(2)
+    def respell_nest(self):
+        self.design[self.nest()].type = self.one_of((*STACKS, *GROUPS))
 
     @edit(2)
     def add_ordering(self):
@@ -278,6 +298,8 @@ class Editor(Generator):
         """With all that cannot do without it."""
         if (resource := self.design.pop(name, None)) is None:
             return
+        for inside in [other for other, each in self.design.items() if each.within == name]:
+            self.remove(inside)
         self.forget(name)
         if resource.kind == "Subnet" and not subnet_of(self.design, resource.properties["network"]):
             self.remove(resource.properties["network"].name)

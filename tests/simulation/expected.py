@@ -13,7 +13,6 @@ from tests.simulation.design import (
     interfaces,
     mapped,
     of_kind,
-    outputs,
     subnet_of,
 )
 
@@ -51,8 +50,8 @@ class Expectation:
             if (describe := getattr(self, f"_{each.kind}", None))
         }
 
-    def outputs(self):
-        return {name: self._value(each) for name, each in outputs(self._design).items()}
+    def outputs(self, shown):
+        return {name: self._value(each) for name, each in shown.items()}
 
     def _value(self, leaf):
         if type(leaf) is Ref:

@@ -7,11 +7,11 @@ from tests.simulation.design import (
     Ref,
     Resource,
     copied,
-    is_buildable,
     of_kind,
     routed_networks,
     subnet_of,
 )
+from tests.simulation.nests import GROUPS, STACKS, is_buildable, nests_in
 
 IMAGES, FLAVORS = ("cirros", "cirros-alt"), ("m1.tiny", "m1.small")
 LABELS = ("web", "db")  # Few, so that the stack's objects and the foreign ones share names.
@@ -151,8 +151,30 @@ class Generator:
             self.add_rule: 1,
             self.add_value: 3,
             self.add_config: 1,
+            self.add_nest: 3,
         }
         self.random.choices(list(weights), list(weights.values()))[0]()
+
+    def add_nest(self):
+        name, form = f"nest{self.serial()}", self.one_of((*STACKS, *GROUPS, *2 * GROUPS[:1]))
+        given = {"count": self.one_of((1, 2, 2)), **self.some(0.6, update_policy=self.batches())}
+        self.design[name] = Resource(form, given)
+        self.add_within(name)
+
+    def add_within(self, nest):
+        before = set(self.design)
+        self.add_something()
+        for name, resource in self.design.items():
+            if name not in before and resource.within is None:
+                resource.within = nest
+
+    def nest(self):
+        return self.one_of(nests_in(self.design))
+
+    def batches(self):
+        batch = {"max_batch_size": self.one_of((1, 1, 2)), **self.some(0.3, pause_time=3)}
+        rolling = batch | self.some(0.4, min_in_service=2)
+        return self.some(0.6, batch_create=batch, rolling_update=rolling)
 
     def add_network(self):
         network = self.add("Net", **self.some(0.3, name=self.label(), tags=self.tags()))

@@ -11,7 +11,7 @@ KINDS = (
     *("networks", "subnets", "ports", "routers", "floatingips", "security_groups"),
     *("volumes", "servers", "keypairs", "server_groups"),
 )
-_MARK = re.compile(r"heatproof:[a-z2-7]{12}|sim-.*-[a-z2-7]{12}")
+_MARK = re.compile(r"heatproof:[a-z2-7]{12}|sim?-.*-[a-z2-7]{12}")
 _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+")
 _RULE = ("direction", "ethertype", "protocol", "port_range_min", "port_range_max")
 

@@ -7,6 +7,8 @@ from tests.simulation import picture
 from tests.simulation.design import SECRET_VALUE, mentions, of_kind
 from tests.simulation.expected import Expectation, differences
 from tests.simulation.faults import BUILD_FAULT
+from tests.simulation.nests import flatten
+from tests.simulation.render import shown
 
 _ALWAYS_A_BUG = re.compile(r"could not find a|timed out|gave up waiting|cannot plan now")
 _FAIR_REFUSAL = re.compile(
@@ -35,7 +37,7 @@ def require_none(promise, findings):
 
 
 class Judge:
-    """`designs` holds each design that was asked for, by the text of its template."""
+    """`designs` holds each goal that was asked for, with its design."""
 
     def __init__(self, world, faults, bystanders, designs):
         self._world, self._faults, self._bystanders = world, faults, bystanders
@@ -53,10 +55,10 @@ class Judge:
 
     def committed_design(self, stack):
         goal = self.committed_goal(stack)
-        return self._designs[goal.template.text] if goal else {}
+        return next(design for asked, design in self._designs if asked == goal) if goal else {}
 
     def _remember_commit(self, stack):
-        design, seen = self.committed_design(stack), self._world.picture(stack)
+        design, seen = flatten(self.committed_design(stack)), self._world.picture(stack)
         self._lost += self._lost_volumes(design, seen)
         self._committed = design, seen, stack.operation.number
 
@@ -100,11 +102,11 @@ class Judge:
 
     def _is_earned(self, reason):
         """Two goals that can each be built, of which one cannot follow the other."""
-        designs = self._designs.values()
-        if shrinks := re.search(r"(\w+): volume \S+ has (\d+) GiB and cannot shrink", reason):
+        designs = [flatten(design) for _, design in self._designs]
+        if shrinks := re.search(r"([\w/]+): volume \S+ has (\d+) GiB and cannot shrink", reason):
             name, size = shrinks[1], int(shrinks[2])
             return any(name in d and d[name].properties["size"] == size for d in designs)
-        if clash := re.search(r"needs the CIDR (\S+), but \w+ still uses", reason):
+        if clash := re.search(r"needs the CIDR (\S+), but \S+ still uses", reason):
             subnets = [each for d in designs for each in of_kind(d, "Subnet").items()]
             return len({name for name, given in subnets if given["cidr"] == clash[1]}) > 1
         return False
@@ -127,15 +129,17 @@ class Judge:
     # 3. COMPLETE is true, and 5. delete works
 
     def check_complete(self, stack):
-        design, seen = self.committed_design(stack), self._world.picture(stack)
+        nested = self.committed_design(stack)
+        design, seen = flatten(nested), self._world.picture(stack)
         expectation = Expectation(design, seen, self._strings())
         want = expectation.picture()
         for name in self.overgrown(design, seen):
             want[name]["size"] = seen[name]["size"]
         status = stack.operation.status
         require_none(f"{status} is true", differences(want, seen))
-        shown = {name: output.value for name, output in stack.outputs.items()}
-        require_none(f"the outputs at {status} are true", differences(expectation.outputs(), shown))
+        outputs = {name: output.value for name, output in stack.outputs.items()}
+        wrong = differences(expectation.outputs(shown(nested)), outputs)
+        require_none(f"the outputs at {status} are true", wrong)
         if stack.operation.action is Action.ROLLBACK:
             self._check_restored(seen)
         self._lost += self._lost_volumes(design, seen)

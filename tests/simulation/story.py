@@ -1,6 +1,5 @@
 """One seed: a stack is created, changed a few times and deleted, while faults strike."""
 
-import json
 import traceback
 from collections import Counter
 from dataclasses import dataclass, field
@@ -9,14 +8,16 @@ from random import Random
 from heatproof.engine.requests import Options
 from tests.simulation.bystanders import Bystanders
 from tests.simulation.clock import EPOCH
-from tests.simulation.design import mapped, render
+from tests.simulation.design import mapped
 from tests.simulation.edits import Editor
 from tests.simulation.expected import differences
 from tests.simulation.faults import Faults
+from tests.simulation.nests import flatten
 from tests.simulation.picture import canonical
 from tests.simulation.promises import Broken, Judge, is_complete, require_none
+from tests.simulation.render import render
 from tests.simulation.replanning import check_planner
-from tests.simulation.world import Endless, World, goal_of
+from tests.simulation.world import Endless, World
 
 
 @dataclass
@@ -44,7 +45,7 @@ def simulate(seed, trace=None, trace_reads=False):
         result.promise, result.detail = "nothing crashes", f"{error!r} in {place}"
         if trace:
             trace(traceback.format_exc())
-    result.sizes = [len(design) for design in story.asked]
+    result.sizes = [len(flatten(design)) for design in story.asked]
     result.types = sorted({each.type for design in story.asked for each in design.values()})
     result.faults = story.faults.counts
     result.simulated_s, result.requests = story.world.clock.time - EPOCH, story.world.wire.requests
@@ -58,7 +59,7 @@ class Story:
         self.world = World(seed, trace=trace, trace_reads=trace_reads)
         self.faults = Faults(self.world, Random(f"{seed} faults"), self._start_next_goal)
         self.asked = []
-        self._designs = {}
+        self._designs = []
         self._drifted_after = None  # The number of the last operation before a deletion at rest.
         self._goals_left = self._random.choice((2, 3, 3, 3, 4, 4))
 
@@ -114,8 +115,8 @@ class Story:
         else:
             design, made = self._editor.edited(earlier, random.randint(1, 4))
         self.asked.append(design)
-        goal = goal_of(*render(design))
-        self._designs[goal.template.text] = design
+        goal = render(design)
+        self._designs.append((goal, design))
         if self.world.trace:
             self._describe(earlier, design, made)
         if rolls_back := random.random() < 0.35:
@@ -126,11 +127,10 @@ class Story:
 
     def _describe(self, earlier, design, made):
         self.world.say(f"GOAL {len(self.asked)}: {', '.join(made)}")
-        written = render(design)[0]["resources"]
         for name in {**earlier, **design}:
             if earlier.get(name) != design.get(name):
                 sign = "+" if name not in earlier else "~" if name in design else "-"
-                self.world.say(f"  {sign} {name} {json.dumps(written.get(name))}")
+                self.world.say(f"  {sign} {name} {design.get(name, '')}")
 
     def _see_through(self):
         """Lets the faults strike, stops them, lets the stack come to rest, and judges it."""
@@ -170,12 +170,12 @@ class Story:
         if not is_complete(stack) or stack.deleted or not (design := judge.committed_design(stack)):
             return None
         seen = _comparable(self.world)
-        return None if judge.overgrown(design, self.world.picture()) else (design, seen)
+        return None if judge.overgrown(flatten(design), self.world.picture()) else (design, seen)
 
     def _compare_with_creating(self, design, reached):
         self.world.say("CREATING THE LAST GOAL AFRESH")
         self.faults.begin_episode()
-        self.world.start_up(goal_of(*render(design)), Options(), plan_first=False)
+        self.world.start_up(render(design), Options(), plan_first=False)
         self._see_through()
         created = _comparable(self.world)
         require_none("the way to a goal leaves no trace", differences(created, reached))

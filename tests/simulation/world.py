@@ -41,10 +41,14 @@ class Endless(Exception):
     pass
 
 
-def goal_of(template, parameters=None):
-    """`template` is a dict or a text."""
-    text = template if isinstance(template, str) else json.dumps(template)
-    return Goal(Document("template.yaml", text), parameters=parameters or {})
+def goal_of(template, parameters=None, files=None):
+    """`template`, and each of `files`, is a dict or a text."""
+
+    def text(document):
+        return document if isinstance(document, str) else json.dumps(document)
+
+    files = {name: text(each) for name, each in (files or {}).items()}
+    return Goal(Document("template.yaml", text(template)), files=files, parameters=parameters or {})
 
 
 class World:
@@ -72,9 +76,10 @@ class World:
 
     # Commands that run to their end
 
-    def up(self, template, parameters=None, *, rollback_on_failure=False, timeout_s=None, **faults):
-        options = Options(timeout_s, rollback_on_failure)
-        return self._run(self.start_up, goal_of(template, parameters), options, **faults)
+    def up(self, goal, parameters=None, *, rollback_on_failure=False, timeout_s=None, **faults):
+        """`goal` may be just a template."""
+        goal = goal if isinstance(goal, Goal) else goal_of(goal, parameters)
+        return self._run(self.start_up, goal, Options(timeout_s, rollback_on_failure), **faults)
 
     def down(self, *, retain=(), **faults):
         return self._run(self.start_down, Options(retain=tuple(retain)), **faults)
@@ -270,7 +275,9 @@ class World:
     def physical_ids(self, stack=None):
         """By resource, as `heatproof show` gives them. An attachment would give its volume's."""
         stack = stack or self.stack
-        reports = resources_of(stack, self.store.objects(stack.id), CATALOGUE) if stack else ()
+        if stack is None:
+            return {}
+        reports = resources_of(stack, self.store.objects(stack.id), CATALOGUE, nested=True)
         return {report.name: report.physical_id for report in reports if report.type != _ATTACHMENT}
 
     def picture(self, stack=None):
