@@ -144,6 +144,16 @@ def test_a_soft_deleted_server_keeps_its_port_and_volume(world):
     assert world.rows("volumes")[0]["status"] == "available"
 
 
+def test_a_soft_deleted_server_can_be_restored(world):
+    world.cloud.settings.soft_delete = True
+    path = f"/servers/{world.boot()}"
+    world.settle()
+    world.call("compute", "DELETE", path)
+    world.settle()
+    world.call("compute", "POST", f"{path}/action", {"restore": None})
+    assert world.history("compute", path) == ["SOFT_DELETED", "ACTIVE"]
+
+
 def test_a_rebuild_reimages_the_root_volume(world):
     server_id = world.boot(**new_root(world))
     world.settle()
@@ -221,8 +231,11 @@ def test_a_generated_private_key_matches_its_public_key(world):
 def test_what_is_not_implemented_says_so(world):
     unknown = world.send("network", "GET", "/trunks")
     shelve = world.send("compute", "POST", f"/servers/{world.boot()}/action", {"shelve": None})
-    assert (unknown.status, shelve.status) == (404, 501)
-    assert all(b"does not implement" in reply.body for reply in (unknown, shelve))
+    delete = world.send("network", "DELETE", "/trunks/x")
+    download = world.send("image", "GET", f"/images/{world.image}/file")
+    replies = (unknown, shelve, delete, download)
+    assert [reply.status for reply in replies] == [404, 501, 501, 501]
+    assert all(b"does not implement" in reply.body for reply in replies)
 
 
 def test_only_an_admin_controls_the_cloud(world):

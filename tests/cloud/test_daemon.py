@@ -29,7 +29,7 @@ class Home:
         return CliRunner().invoke(command, arguments, env=environment, catch_exceptions=False)
 
     def json(self, line):
-        return json.loads(self.run(line, "--json").output)
+        return json.loads(self.run(line, "--json").stdout)
 
     def api(self):
         return Api(self.json("env"))
@@ -136,22 +136,45 @@ def test_a_fault_on_everything_can_still_be_cleared(up):
 
 
 @pytest.mark.parametrize(
-    "line",
+    ("line", "cause"),
     [
-        "fault add refuse --status 200",
-        "fault add fail-build --path x",
-        "fault clear 0",
-        "set token-lifetime 0",
+        ("fault add refuse --status 200", "200 is not an HTTP error status"),
+        ("fault add fail-build --path x", "takes no path"),
+        ("fault add refuse --path /ports?name=a", "without the query"),
+        ("fault add refuse --project nobody", "project: nobody"),
+        ("fault add refuse --probability nan", "--probability must be a number from 0 to 1"),
+        ("fault add late-reply --seconds -1", "--seconds must be a number"),
+        ("fault clear 0", "fault: 0"),
+        ("delay -1", "the delay must be a number from 0"),
+        ("delay inf", "the delay must be a number from 0"),
+        ("set token-lifetime 0", "token-lifetime must be a number from 1"),
+        ("set soft-delete perhaps", "must be on or off"),
     ],
 )
-def test_bad_input_is_refused(up, line):
-    with pytest.raises(BadInput):
+def test_bad_input_is_refused(up, line, cause):
+    with pytest.raises(BadInput, match=cause):
         up.run(line)
+
+
+def test_a_fault_for_one_project_shows_in_the_status_until_it_is_spent(up):
+    member, admin = up.api(), Api(up.json("env --admin"))
+    up.run("fault clear")
+    up.run("fault add refuse --project demo --status 429")
+    assert admin.request("image", "GET", "/images").status == 200
+    assert f"refuse 429  any in project {member.project_id}" in up.run("status").output
+    assert member.request("image", "GET", "/images").status == 429
+    assert up.json("status")["faults"] == []
+
+
+def test_env_names_what_is_left_of_another_login(up, monkeypatch):
+    monkeypatch.setenv("OS_CLOUD", "production")
+    result = up.run("env")
+    assert "unset OS_CLOUD" in result.stderr
+    assert all(line.startswith("export OS_") for line in result.stdout.splitlines())
 
 
 def test_settings(up):
     assert up.json("set soft-delete on")["soft_delete"] is True
-    assert up.run("set soft-delete perhaps").exit_code == 2
     up.run("set soft-delete off")
     up.run("set token-lifetime 7200")
     assert "tokens last 7200 s, and soft delete is off" in up.run("status").output

@@ -1,5 +1,7 @@
 """Spoil each part of a good request in turn. The cloud may accept or refuse it, but not crash."""
 
+import json
+
 import pytest
 
 from tests.cloud.world import World
@@ -70,6 +72,7 @@ def good_requests(world):
     old_disk = {"block_device_mapping": [{"volume_id": volume, "device_name": "vdb"}]}
     user = {"name": "demo", "password": "x", "domain": {"id": "default"}}
     credentials = f"/users/{world.rows('users')[1]['id']}/application_credentials"
+    own_image = json.loads(world.send("image", "POST", "/images", {"a": "b"}).body)["id"]
     return {
         "identity": [
             (
@@ -98,6 +101,11 @@ def good_requests(world):
                     }
                 },
             ),
+        ],
+        "image": [
+            ("POST", "/images", {"id": port, "name": "a", "tags": ["a"], "min_ram": 1, "a": "b"}),
+            ("PATCH", f"/images/{own_image}", [{"op": "add", "path": "/tags", "value": ["a"]}]),
+            ("PATCH", f"/images/{own_image}", [{"op": "replace", "path": "/a", "value": "c"}]),
         ],
         "network": [
             (
@@ -209,7 +217,7 @@ def good_requests(world):
     }
 
 
-@pytest.mark.parametrize("service", ["identity", "network", "volume", "compute"])
+@pytest.mark.parametrize("service", ["identity", "image", "network", "volume", "compute"])
 def test_spoiled_bodies(service):
     for number in range(len(good_requests(World())[service])):
         world = World()

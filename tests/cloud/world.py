@@ -39,6 +39,8 @@ class World:
             "X-Auth-Token": token or self.token,
             "OpenStack-API-Version": "compute 2.95, volume 3.70",
         }
+        if (service, method) == ("image", "PATCH"):
+            headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
         encoded = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         self.replies.append(self.cloud.handle(method, ROOTS[service] + path, headers, encoded))
         return self.replies[-1]

@@ -329,3 +329,38 @@ def test_quota(bare):
     act(me, server, "resize", {"flavorRef": "2"}).refused(
         403, "forbidden", "Quota exceeded for ram"
     )
+
+
+def test_a_full_port_quota_refuses_a_boot(bare):
+    me = Client(bare.api)
+    network_id, _ = me.network("10.9.0.0/24")
+    bare.set_quota("network", port=0)
+    me.boot(networks=[{"uuid": network_id}]).refused(403, "forbidden", "number of ports exceeded")
+
+
+def test_only_a_soft_deleted_server_is_restored(me):
+    act(me, me.server(), "restore").refused(409, BUSY, "while it is in vm_state active")
+
+
+def test_flavors_are_an_admins_to_make(home, me, admin):
+    fields = {"name": home.name, "ram": 64, "vcpus": 1, "disk": 1}
+    me.nova.post("/flavors", flavor=fields).refused(403, "forbidden")
+    path = f"/flavors/{admin.nova.post('/flavors', flavor=fields).gives(200)['id']}"
+    try:
+        admin.nova.post("/flavors", flavor=fields).refused(409, BUSY, "already exists")
+        specs = f"{path}/os-extra_specs"
+        me.nova.post(specs, extra_specs={"a": "1"}).refused(403, "forbidden")
+        admin.nova.post(specs, extra_specs={"a": "1", "b": "2"}).gives(200)
+        admin.nova.delete(f"{specs}/b").gives(200)
+        admin.nova.delete(f"{specs}/b").refused(404, MISSING, "no extra specs with key b")
+        assert me.nova.get(path).gives(200)["extra_specs"] == {"a": "1"}
+    finally:
+        admin.nova.delete(path).gives(202)
+    me.nova.get(path).refused(404, MISSING)
+
+
+def test_only_an_admin_sees_the_hosts_of_a_zone(me, admin):
+    me.nova.get("/os-availability-zone/detail").refused(403, "forbidden")
+    zones = admin.nova.get("/os-availability-zone/detail").gives(200)
+    [hosts] = [zone["hosts"] for zone in zones if zone["zoneName"] == "nova"]
+    assert {host["nova-compute"]["active"] for host in hosts.values()} == {True}

@@ -122,3 +122,5 @@ def test_quota(bare):
     reply = me.cinder.post("/volumes", volume={"size": 1})
     reply.refused(413, "overLimit", "Maximum number of volumes allowed (1)")
     assert reply.response.headers["retry-after"] == "0"
+    limits = me.cinder.get("/limits").gives(200)["absolute"]
+    assert (limits["maxTotalVolumeGigabytes"], limits["totalGigabytesUsed"]) == (3, 1)

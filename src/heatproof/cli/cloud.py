@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import shlex
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,25 @@ import click
 
 from heatproof.cli.home import state_home
 from heatproof.cloud import control, faults
+from heatproof.cloud.state import LONGEST_SETTING_S
 from heatproof.model.errors import BadInput, HeatproofError
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-_SETTINGS: dict[str, tuple[str, Any]] = {
-    "soft-delete": ("soft_delete", click.BOOL),
-    "token-lifetime": ("token_lifetime_s", click.FLOAT),
-}
+# Left over from another login, each of these wins over what `env` prints, or spoils it.
+_RIVALS = (
+    *("OS_CLOUD", "OS_AUTH_TYPE", "OS_TOKEN", "OS_USER_ID", "OS_PROJECT_ID", "OS_TENANT_ID"),
+    *("OS_USER_DOMAIN_ID", "OS_PROJECT_DOMAIN_ID", "OS_DOMAIN_ID", "OS_DOMAIN_NAME"),
+    *("OS_SYSTEM_SCOPE", "OS_TRUST_ID"),
+)
+
+
+def _number(what: str, text: str, lowest: float, highest: float) -> float:
+    try:
+        if lowest <= (number := float(text)) <= highest:
+            return number
+    except ValueError:
+        pass
+    raise BadInput(f"{what} must be a number from {lowest} to {highest}, not {text!r}")
 
 
 def _directory() -> Path:
@@ -98,8 +111,10 @@ def status(as_json: bool) -> None:
         _say(as_json, {"status": "down"}, "The local cloud is down.")
         raise SystemExit(1)
     settings = _call("GET", "/settings")["settings"]
-    text = f"The local cloud is up at {running.url} (process {running.pid}).\n{_summary(settings)}"
-    _say(as_json, _describe(running) | {"settings": settings}, text)
+    armed = [row for row in _call("GET", "/faults")["faults"] if not faults.is_spent(row)]
+    lines = [f"The local cloud is up at {running.url} (process {running.pid}).", _summary(settings)]
+    lines += [f"Fault {_fault_line(row)}" for row in armed]
+    _say(as_json, _describe(running) | {"settings": settings, "faults": armed}, "\n".join(lines))
 
 
 @cloud.command()
@@ -110,6 +125,12 @@ def env(admin: bool, as_json: bool) -> None:
     variables = _running().environment(admin)
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
     _say(as_json, variables, "\n".join(lines))
+    rivals = [name for name in _RIVALS if os.environ.get(name) not in (None, "", "password")]
+    if rivals:
+        click.echo(
+            f"heatproof: another login would get in the way; run: unset {' '.join(rivals)}",
+            err=True,
+        )
 
 
 def _summary(settings: dict[str, Any]) -> str:
@@ -124,22 +145,30 @@ def _change(as_json: bool, name: str, value: object) -> None:
     _say(as_json, settings, _summary(settings))
 
 
-@cloud.command()
-@click.argument("seconds", type=click.FloatRange(min=0))
+@cloud.command(context_settings={"ignore_unknown_options": True})
+@click.argument("seconds")
 @_json_option
-def delay(seconds: float, as_json: bool) -> None:
+def delay(seconds: str, as_json: bool) -> None:
     """Make boots, deletes, interface and volume work take this long."""
-    _change(as_json, "delay_s", seconds)
+    _change(as_json, "delay_s", _number("the delay", seconds, 0, LONGEST_SETTING_S))
 
 
-@cloud.command("set")
-@click.argument("name", type=click.Choice(list(_SETTINGS)))
+@cloud.command(
+    "set",
+    short_help="Turn soft delete on or off, or set how long tokens last.",
+    context_settings={"ignore_unknown_options": True},
+)
+@click.argument("name", type=click.Choice(["soft-delete", "token-lifetime"]), metavar="NAME")
 @click.argument("value")
 @_json_option
 def set_(name: str, value: str, as_json: bool) -> None:
     """Change a setting: `soft-delete on|off` or `token-lifetime SECONDS`."""
-    setting, convert = _SETTINGS[name]
-    _change(as_json, setting, convert(value))
+    if name == "token-lifetime":
+        _change(as_json, "token_lifetime_s", _number(name, value, 1, LONGEST_SETTING_S))
+    elif value in ("on", "off"):
+        _change(as_json, "soft_delete", value == "on")
+    else:
+        raise BadInput(f"{name} must be on or off, not {value!r}")
 
 
 @cloud.group()
@@ -148,27 +177,57 @@ def fault() -> None:
 
 
 def _fault_line(row: dict[str, Any]) -> str:
-    target = " ".join(row[name] for name in ("service", "method", "path") if row[name])
+    what = row["kind"]
+    if what in faults.USED_BY["status"]:
+        what += f" {row['status']}"
+    if what in faults.USED_BY["seconds"]:
+        what += f" {row['seconds']:g} s"
+    target = " ".join(row[name] for name in ("service", "method", "path") if row[name]) or "any"
+    if row["project_id"]:
+        target += f" in project {row['project_id']}"
     chance = "" if row["probability"] is None else f", probability {row['probability']:g}"
     limit = "" if row["count"] is None else f" of {row['count']}"
-    return f"{row['id']}  {row['kind']}  {target or 'any'}  (struck {row['hits']}{limit}{chance})"
+    return f"{row['id']}  {what}  {target}  (struck {row['hits']}{limit}{chance})"
 
 
 @fault.command()
-@click.argument("kind", type=click.Choice([*faults.REQUEST_KINDS, *faults.WORK_KINDS]))
-@click.option("--service", type=click.Choice(faults.SERVICES))
-@click.option("--method", type=str.upper, metavar="METHOD", help="Such as POST.")
+@click.argument("kind", type=click.Choice(faults.KINDS), metavar="KIND")
+@click.option("--service", type=click.Choice(faults.SERVICES), help="Strike only this service.")
+@click.option(
+    "--method",
+    type=click.Choice(faults.METHODS, case_sensitive=False),
+    metavar="METHOD",
+    help="Such as POST.",
+)
 @click.option("--path", help="A pattern for the end of the path, such as '/servers/*/action'.")
-@click.option("--project", "project_id", metavar="ID", help="Strike only this project.")
+@click.option("--project", metavar="NAME|ID", help="Strike only this project.")
 @click.option("--count", type=click.IntRange(min=1), help="Strike this many times [default: 1].")
-@click.option("--probability", type=click.FloatRange(0, 1), help="Strike by chance, until cleared.")
-@click.option("--seconds", type=float, help="How late [default: 5].")
+@click.option("--probability", metavar="0..1", help="Strike by chance, until cleared.")
+@click.option("--seconds", metavar="NUMBER", help="How late [default: 5].")
 @click.option("--status", type=int, help="The error's status [default: 500, or 409 to refuse].")
 @click.option("--text", help="The error's message.")
 @_json_option
-def add(as_json: bool, **fields: object) -> None:
-    """Add a fault. It strikes the next request that matches."""
+def add(as_json: bool, **fields: Any) -> None:
+    """Add a fault. It strikes the next request that matches.
+
+    \b
+    KIND             The cloud        The client gets
+    lose-request     does nothing     a broken connection
+    lose-reply       acts             a broken connection
+    late-request     acts late        the reply
+    late-reply       acts             the reply, late
+    double-request   acts twice       the second reply
+    error-before     does nothing     500
+    error-after      acts             500
+    refuse           does nothing     409
+    expire-tokens    ends all tokens  401
+    fail-build       fails a boot     a server in ERROR
+    fail-volume      fails a volume   a volume in error
+    """
     given = {name: value for name, value in fields.items() if value is not None}
+    for name, highest in (("probability", 1), ("seconds", faults.LATEST_S)):
+        if name in given:
+            given[name] = _number(f"--{name}", given[name], 0, highest)
     row = _call("POST", "/faults", {"fault": given})["fault"]
     _say(as_json, row, _fault_line(row))
 

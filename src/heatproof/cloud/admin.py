@@ -7,10 +7,9 @@ from typing import Any
 
 from heatproof.cloud import checks, faults
 from heatproof.cloud.identity import accounts, tokens
+from heatproof.cloud.state import LONGEST_SETTING_S
 from heatproof.cloud.tables import public
 from heatproof.cloud.web import Refusal, Reply, Request, Router, Service, plain_error
-
-_YEAR_S = 365 * 24 * 3600
 
 
 def _number(lowest: float, highest: float) -> checks.Check:
@@ -28,31 +27,29 @@ def _error_status(value: Any) -> Any:
     return value
 
 
-_DELAY = _number(0, _YEAR_S)
+_DELAY = _number(0, LONGEST_SETTING_S)
 _SETTINGS = checks.record(
-    {"delay_s": _DELAY, "token_lifetime_s": _number(1, _YEAR_S), "soft_delete": checks.boolean}
+    {
+        "delay_s": _DELAY,
+        "token_lifetime_s": _number(1, LONGEST_SETTING_S),
+        "soft_delete": checks.boolean,
+    }
 )
 _FAULT = checks.record(
     {
-        "kind": checks.one_of(*faults.REQUEST_KINDS, *faults.WORK_KINDS),
+        "kind": checks.one_of(*faults.KINDS),
         "service": checks.one_of(*faults.SERVICES),
-        "method": checks.one_of("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"),
+        "method": checks.one_of(*faults.METHODS),
         "path": checks.text(empty=False),
-        "project_id": checks.text(empty=False),
+        "project": checks.text(empty=False),
         "count": checks.integer(1),
         "probability": _number(0, 1),
-        "seconds": _number(0, 3600),
+        "seconds": _number(0, faults.LATEST_S),
         "status": _error_status,
         "text": checks.text(1 << 20),
     },
     required=["kind"],
 )
-_USED_BY = {
-    **dict.fromkeys(("service", "method", "path"), faults.REQUEST_KINDS),
-    "seconds": ("late-request", "late-reply"),
-    "status": ("error-before", "error-after", "refuse"),
-    "text": ("error-before", "error-after", "refuse", *faults.WORK_KINDS),
-}
 
 
 def show_settings(request: Request) -> Reply:
@@ -82,9 +79,13 @@ def clear_project_delay(request: Request, project_id: str) -> Reply:
 
 def add_fault(request: Request) -> Reply:
     fields = checks.member(request.json(), "fault", _FAULT)
-    if "project_id" in fields:
-        accounts.find(request.state.projects, fields["project_id"])
-    for name, kinds in _USED_BY.items():
+    if project := fields.pop("project", None):
+        projects = request.state.projects
+        found = projects.first("name", project) or accounts.find(projects, project)
+        fields["project_id"] = found["id"]
+    if "?" in fields.get("path", "") and "=" in fields["path"]:
+        raise Refusal(400, "A fault's path is matched without the query.")
+    for name, kinds in faults.USED_BY.items():
         if name in fields and fields["kind"] not in kinds:
             raise Refusal(400, f"A fault of kind {fields['kind']} takes no {name}.")
     return 201, {"fault": public(faults.add(request.state, **fields))}

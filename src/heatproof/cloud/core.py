@@ -17,11 +17,20 @@ from heatproof.cloud.compute import api as compute
 from heatproof.cloud.identity import api as identity
 from heatproof.cloud.identity import tokens
 from heatproof.cloud.image import api as image
+from heatproof.cloud.image.content import Content
 from heatproof.cloud.network import api as network
 from heatproof.cloud.state import Settings, State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import api as volume
-from heatproof.cloud.web import Refusal, Reply, Request, Response, Service, plain_error
+from heatproof.cloud.web import (
+    Refusal,
+    Reply,
+    Request,
+    Response,
+    Service,
+    not_implemented,
+    plain_error,
+)
 
 __all__ = ["Cloud", "Response", "Settings"]
 
@@ -73,7 +82,7 @@ class Cloud:
         return self._state.next_due()
 
     def handle(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | Content | None = None
     ) -> Response:
         """Serve one request. `url` may be whole, or start at its path."""
         state = self._state
@@ -90,7 +99,8 @@ class Cloud:
             state.base_url + path,
             parse_qs(query, keep_blank_values=True) if query else {},
             {name.lower(): value for name, value in headers.items()},
-            body or b"",
+            b"" if isinstance(body, Content) else body or b"",
+            body if isinstance(body, Content) else None,
         )
         try:
             with state:
@@ -179,10 +189,9 @@ def _dispatch(service: Service, request: Request, segments: list[str]) -> Reply:
             segments = service.prepare(request, segments)
         found = service.routes.find(request.method, segments)
     if found is None:
-        raise Refusal(
-            404,
-            "The resource could not be found. The local cloud does not implement "
-            f"{request.method} /{'/'.join([service.prefix, *segments])}.",
-        )
+        refusal = not_implemented(f"{request.method} /{'/'.join([service.prefix, *segments])}")
+        if request.method not in ("GET", "HEAD"):  # A client takes a 404 for "already deleted".
+            raise refusal
+        raise Refusal(404, f"The resource could not be found. {refusal.message}")
     handler, arguments = found
     return handler(request, *arguments)

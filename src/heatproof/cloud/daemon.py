@@ -10,6 +10,7 @@ import socket
 import sqlite3
 import sys
 import time
+from fnmatch import fnmatchcase
 from pathlib import Path
 from random import SystemRandom
 
@@ -18,9 +19,20 @@ from aiohttp import web
 from heatproof.cloud import control
 from heatproof.cloud.core import Cloud, Response
 from heatproof.cloud.disk import UnreadableState
+from heatproof.cloud.image.content import Content
 from heatproof.cloud.web import REPLY_AFTER
 
 _LARGEST_BODY = 2 << 20
+
+
+async def _read(request: web.BaseRequest) -> bytes | Content:
+    """An image's data may be of any size, so it is measured as it streams past."""
+    if not (request.method == "PUT" and fnmatchcase(request.path, "/image/v2/images/*/file")):
+        return await request.read()
+    content = Content()
+    async for chunk in request.content.iter_any():
+        content.feed(chunk)
+    return content
 
 
 class Server:
@@ -30,7 +42,7 @@ class Server:
     async def __call__(self, request: web.BaseRequest) -> web.Response:
         cloud, url = self._cloud, request.raw_path
         try:
-            response = await self._with_faults(request, await request.read())
+            response = await self._with_faults(request, await _read(request))
         except web.HTTPRequestEntityTooLarge:
             response = cloud.refuse(url, 413, "Request is too large.")
         except sqlite3.Error as error:
@@ -47,7 +59,9 @@ class Server:
         await asyncio.sleep(float(response.headers.pop(REPLY_AFTER, 0)))
         return web.Response(status=response.status, headers=response.headers, body=response.body)
 
-    async def _with_faults(self, request: web.BaseRequest, body: bytes) -> Response | None:
+    async def _with_faults(
+        self, request: web.BaseRequest, body: bytes | Content
+    ) -> Response | None:
         """None means that the connection breaks."""
         cloud, url = self._cloud, request.raw_path
 

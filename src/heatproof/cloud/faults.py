@@ -11,6 +11,16 @@ REQUEST_KINDS = (
     *("error-before", "error-after", "refuse", "expire-tokens"),
 )
 WORK_KINDS = ("fail-build", "fail-volume")
+KINDS = (*REQUEST_KINDS, *WORK_KINDS)
+METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+LATEST_S = 3600
+# The fields that only some kinds take.
+USED_BY = {
+    **dict.fromkeys(("service", "method", "path"), REQUEST_KINDS),
+    "seconds": ("late-request", "late-reply"),
+    "status": ("error-before", "error-after", "refuse"),
+    "text": ("error-before", "error-after", "refuse", *WORK_KINDS),
+}
 
 
 def add(state: State, kind: str, **fields: object) -> Row:
@@ -55,10 +65,12 @@ def for_work(state: State, kind: str, project_id: str) -> str | None:
     return None
 
 
+def is_spent(fault: Row) -> bool:
+    return fault["count"] is not None and fault["hits"] >= fault["count"]
+
+
 def _strikes(state: State, fault: Row, project_id: str) -> bool:
-    if fault["project_id"] not in (None, project_id):
-        return False
-    if fault["count"] is not None and fault["hits"] >= fault["count"]:
+    if fault["project_id"] not in (None, project_id) or is_spent(fault):
         return False
     if fault["probability"] is not None and state.random.random() >= fault["probability"]:
         return False

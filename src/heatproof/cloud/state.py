@@ -17,6 +17,7 @@ from heatproof.cloud.disk import Disk
 from heatproof.cloud.tables import KINDS, Journal, Row, Table
 
 INSTANT_S = 0.02  # What a job takes when there is no delay.
+LONGEST_SETTING_S = 365 * 24 * 3600
 ZONE = "nova"
 
 Work = TypeVar("Work", bound=Callable[..., None])
@@ -56,6 +57,7 @@ class State:
         self.application_credentials = self.tables["application_credentials"]
         self.tokens = self.tables["tokens"]
         self.images = self.tables["images"]
+        self.deleted_images = self.tables["deleted_images"]
         self.networks = self.tables["networks"]
         self.subnets = self.tables["subnets"]
         self.ports = self.tables["ports"]

@@ -27,6 +27,7 @@ KINDS: dict[str, tuple[str, ...]] = {
     "application_credentials": ("user_id",),
     "tokens": ("user_id",),
     "images": (),
+    "deleted_images": (),
     "networks": (*_NEUTRON, "_public"),
     "subnets": (*_NEUTRON, "network_id"),
     "ports": (

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
 
+from heatproof.cloud.image.content import Content
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 
 # A reply with this header is one that the real service would hold back for that many seconds.
 REPLY_AFTER = "X-Local-Cloud-Reply-After"
+
+Body = TypeVar("Body")
 
 
 class Response(NamedTuple):
@@ -55,6 +58,7 @@ class Request:
     query: dict[str, list[str]]
     headers: dict[str, str]  # Names in lower case.
     body: bytes
+    content: Content | None = None  # In place of the body, for an upload.
     caller: Caller = field(default_factory=Caller)
     token: Row = field(default_factory=dict)
     version: int = 0  # The minor part of the microversion.
@@ -69,11 +73,14 @@ class Request:
         return value is not None and value.lower() in ("", "1", "t", "true", "on", "y", "yes")
 
     def json(self, complaint: str = "Malformed request body") -> Row:
+        return self.json_of(dict, complaint)
+
+    def json_of(self, kind: type[Body], complaint: str) -> Body:
         try:
             body = msgspec.json.decode(self.body)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise Refusal(400, complaint) from None
-        if not isinstance(body, dict):
+        if not isinstance(body, kind):
             raise Refusal(400, complaint)
         return body
 

@@ -8,6 +8,7 @@ from heatproof.cloud import checks
 from heatproof.cloud.compute import boot, common, flavors, hosts, lifecycle, limits, views
 from heatproof.cloud.compute.common import require, revise
 from heatproof.cloud.compute.lifecycle import run_task
+from heatproof.cloud.image import images
 from heatproof.cloud.network import collection as neutron
 from heatproof.cloud.state import State, job
 from heatproof.cloud.tables import Row
@@ -122,12 +123,13 @@ def _rebuild(request: Request, server: Row, body: Any) -> Reply:
     since = boot.SINCE | {"key_name": 54, "user_data": 57}
     fields = checks.checked("rebuild", body, common.versioned(known, since, version, ("imageRef",)))
     require(request, server, "rebuild", "active", "stopped", "error")
-    image = state.images.get(fields.pop("imageRef"))
+    image = images.get(state, request.caller, fields.pop("imageRef"))
     if image is None:
         raise Refusal(400, "Cannot find image for rebuild")
     boot.check_key(request, fields.get("key_name"))
     limits.check_metadata(state, server["project_id"], fields.get("metadata", {}))
     root = common.root_attachment(state, server)
+    boot.check_image(image, server["flavor"], on_volume=root is not None)
     if volume := root and state.volumes.get(root["volume_id"]):
         if version >= 93:
             cinder.revise(state, volume, **volumes.image_fields(image))

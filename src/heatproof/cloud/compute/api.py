@@ -63,6 +63,14 @@ def list_zones(request: Request) -> Reply:
     return 200, {"availabilityZoneInfo": [zone]}
 
 
+def detail_zones(request: Request) -> Reply:
+    request.require_admin("os_compute_api:os-availability-zone:detail")
+    service = {"available": True, "active": True, "updated_at": f"{request.state.stamp()}.000000"}
+    hosts = {name: {"nova-compute": service} for name in request.state.hosts.rows}
+    zone = {"zoneName": ZONE, "zoneState": {"available": True}, "hosts": hosts}
+    return 200, {"availabilityZoneInfo": [zone]}
+
+
 _SERVER = "/v2.1/servers/{id}"
 
 SERVICE = Service(
@@ -108,6 +116,8 @@ SERVICE = Service(
             ("GET", "/v2.1/flavors/{id}", flavors.show),
             ("DELETE", "/v2.1/flavors/{id}", flavors.delete),
             ("GET", "/v2.1/flavors/{id}/os-extra_specs", flavors.show_extra_specs),
+            ("POST", "/v2.1/flavors/{id}/os-extra_specs", flavors.set_extra_specs),
+            ("DELETE", "/v2.1/flavors/{id}/os-extra_specs/{key}", flavors.delete_extra_spec),
             ("GET", "/v2.1/os-keypairs", keypairs.index),
             ("POST", "/v2.1/os-keypairs", keypairs.create),
             ("GET", "/v2.1/os-keypairs/{name}", keypairs.show),
@@ -117,6 +127,7 @@ SERVICE = Service(
             ("GET", "/v2.1/os-server-groups/{id}", groups.show),
             ("DELETE", "/v2.1/os-server-groups/{id}", groups.delete),
             ("GET", "/v2.1/os-availability-zone", list_zones),
+            ("GET", "/v2.1/os-availability-zone/detail", detail_zones),
             ("GET", "/v2.1/limits", limits.show_limits),
             ("GET", "/v2.1/os-quota-sets/{project}", limits.show),
             ("PUT", "/v2.1/os-quota-sets/{project}", limits.change),

@@ -4,6 +4,7 @@ from typing import Any
 
 from heatproof.cloud import checks
 from heatproof.cloud.compute import attachments, common
+from heatproof.cloud.image import images
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import types
 from heatproof.cloud.web import Refusal, Request
@@ -105,7 +106,10 @@ def _check_one(request: Request, mapping: Row) -> None:
             message = "Blank volumes (source: 'blank', dest: 'volume') need to have non-zero size"
         raise Refusal(400, message)
     if source != "blank":
-        row = state.tables[f"{source}s"].get(mapping["uuid"])
+        if source == "image":
+            row = images.get(state, request.caller, mapping["uuid"])
+        else:
+            row = state.tables[f"{source}s"].get(mapping["uuid"])
         if row is None or not (source == "image" or request.caller.owns(row)):
             raise _invalid(f"failed to get {source} {mapping['uuid']}.")
         if source == "volume" and mapping.get("boot_index") == 0 and not row["bootable"]:

@@ -16,6 +16,7 @@ from heatproof.cloud.compute import (
     lifecycle,
     limits,
 )
+from heatproof.cloud.image import images
 from heatproof.cloud.network import addresses, security_groups
 from heatproof.cloud.network.collection import check_quota
 from heatproof.cloud.state import ZONE, State
@@ -93,6 +94,20 @@ def new_password(state: State) -> str:
 def check_key(request: Request, name: str | None) -> None:
     if name and not keypairs.get(request.state, request.caller.user_id, name):
         raise Refusal(400, "Invalid key_name provided.")
+
+
+def check_image(image: Row, flavor: Row, *, on_volume: bool) -> None:
+    if image["status"] != "active":
+        raise Refusal(400, f"Image {image['id']} is not active.")
+    if flavor["ram"] < image["min_ram"]:
+        raise Refusal(400, "Flavor's memory is too small for requested image.")
+    if not on_volume and 0 < flavor["disk"] < image["min_disk"]:
+        raise Refusal(
+            400,
+            "Flavor's disk is smaller than the minimum size specified in image metadata. Flavor "
+            f"disk is {flavor['disk'] << 30} bytes, minimum size is {image['min_disk'] << 30} "
+            "bytes.",
+        )
 
 
 def find_group(state: State, project_id: str, name: str) -> Row | None:
@@ -205,8 +220,11 @@ def create(request: Request) -> Reply:
         raise not_implemented("reservation ids")
     mappings = block_devices.read(request, fields)
     flavor = flavors.find(state, fields["flavorRef"], 400)
-    if fields.get("imageRef") and not state.images.get(fields["imageRef"]):
-        raise Refusal(400, "Can not find requested image")
+    if fields.get("imageRef"):
+        image = images.get(state, caller, fields["imageRef"])
+        if image is None:
+            raise Refusal(400, "Can not find requested image")
+        check_image(image, flavor, on_volume=any(m.get("boot_index") == 0 for m in mappings))
     if fields.get("availability_zone", ZONE) != ZONE:
         raise Refusal(400, "The requested availability zone is not available")
     check_key(request, fields.get("key_name"))

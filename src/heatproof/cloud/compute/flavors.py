@@ -34,11 +34,16 @@ def find(state: State, flavor_id: str, status: int = 404) -> Row:
     return flavor
 
 
+def _specs(flavor: Row) -> Row:
+    """They are kept and shown, and change nothing."""
+    return dict(flavor.get("_extra_specs", ()))
+
+
 def embedded(flavor: Row) -> Row:
     """The copy that a server keeps."""
     sizes = {name: flavor[name] for name in ("vcpus", "ram", "disk", "swap")}
-    named = {"original_name": flavor["name"], "ephemeral": flavor[_EPHEMERAL], "extra_specs": {}}
-    return {"flavor_id": flavor["id"], "flavor": sizes | named}
+    named = {"original_name": flavor["name"], "ephemeral": flavor[_EPHEMERAL]}
+    return {"flavor_id": flavor["id"], "flavor": sizes | named | {"extra_specs": _specs(flavor)}}
 
 
 def _view(request: Request, flavor: Row) -> Row:
@@ -46,7 +51,7 @@ def _view(request: Request, flavor: Row) -> Row:
     if request.version < 55:
         del view["description"]
     if request.version >= 61:
-        view["extra_specs"] = {}
+        view["extra_specs"] = _specs(flavor)
     if request.version < 75:
         view["swap"] = view["swap"] or ""
     return view
@@ -74,8 +79,25 @@ def show(request: Request, flavor_id: str) -> Reply:
 
 
 def show_extra_specs(request: Request, flavor_id: str) -> Reply:
-    find(request.state, flavor_id)
-    return 200, {"extra_specs": {}}
+    return 200, {"extra_specs": _specs(find(request.state, flavor_id))}
+
+
+def set_extra_specs(request: Request, flavor_id: str) -> Reply:
+    request.require_admin("os_compute_api:os-flavor-extra-specs:create")
+    given = checks.member(request.json(), "extra_specs", checks.metadata)
+    flavor = find(request.state, flavor_id)
+    request.state.flavors.update(flavor, _extra_specs=_specs(flavor) | given)
+    return 200, {"extra_specs": given}
+
+
+def delete_extra_spec(request: Request, flavor_id: str, key: str) -> Reply:
+    request.require_admin("os_compute_api:os-flavor-extra-specs:delete")
+    flavor = find(request.state, flavor_id)
+    specs = _specs(flavor)
+    if specs.pop(key, None) is None:
+        raise Refusal(404, f"Flavor {flavor_id} has no extra specs with key {key}.")
+    request.state.flavors.update(flavor, _extra_specs=specs)
+    return 200, None
 
 
 def create(request: Request) -> Reply:

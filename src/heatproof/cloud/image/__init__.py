@@ -1,1 +1,1 @@
-"""Glance: a read-only list of images."""
+"""Glance: images, without their data."""

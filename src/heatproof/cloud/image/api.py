@@ -22,6 +22,18 @@ def _error_body(refusal: Refusal) -> Row:
 SERVICE = Service(
     "image",
     open_routes=Router([("GET", "/", list_versions)]),
-    routes=Router([("GET", "/v2/images", images.index), ("GET", "/v2/images/{id}", images.show)]),
+    routes=Router(
+        [
+            ("GET", "/v2/images", images.index),
+            ("POST", "/v2/images", images.create),
+            ("GET", "/v2/images/{id}", images.show),
+            ("PATCH", "/v2/images/{id}", images.update),
+            ("DELETE", "/v2/images/{id}", images.delete),
+            ("GET", "/v2/images/{id}/file", images.download),
+            ("PUT", "/v2/images/{id}/file", images.upload),
+            ("PUT", "/v2/images/{id}/tags/{tag}", images.add_tag),
+            ("DELETE", "/v2/images/{id}/tags/{tag}", images.remove_tag),
+        ]
+    ),
     error_body=_error_body,
 )

@@ -5,7 +5,7 @@ import re
 from heatproof.cloud import checks, quotas
 from heatproof.cloud.state import ZONE
 from heatproof.cloud.tables import Row
-from heatproof.cloud.volume import actions, common, copies, types, volumes
+from heatproof.cloud.volume import actions, attachments, common, copies, types, volumes
 from heatproof.cloud.web import (
     Refusal,
     Reply,
@@ -53,6 +53,24 @@ def show_quota(request: Request, project_id: str) -> Reply:
     return 200, {"quota_set": {**limits, "id": project_id}}
 
 
+def show_limits(request: Request) -> Reply:
+    state, project_id = request.state, request.caller.project_id
+    most, used = quotas.limits(state, "volume", project_id), common.usage(state, project_id)
+    absolute = {
+        "maxTotalVolumes": most["volumes"],
+        "maxTotalSnapshots": most["snapshots"],
+        "maxTotalVolumeGigabytes": most["gigabytes"],
+        "maxTotalBackups": most["backups"],
+        "maxTotalBackupGigabytes": most["backup_gigabytes"],
+        "totalVolumesUsed": used["volumes"],
+        "totalSnapshotsUsed": used["snapshots"],
+        "totalGigabytesUsed": used["gigabytes"],
+        "totalBackupsUsed": used["backups"],
+        "totalBackupGigabytesUsed": used["backup_gigabytes"],
+    }
+    return 200, {"limits": {"rate": [], "absolute": absolute}}
+
+
 def set_quota(request: Request, project_id: str) -> Reply:
     request.require_admin("volume_extension:quotas:update")
     changes = checks.member(request.json(), "quota_set", _QUOTA_SET)
@@ -84,6 +102,9 @@ SERVICE = Service(
             ("PUT", "/v3/volumes/{id}/metadata", volumes.write_metadata),
             ("POST", "/v3/volumes/{id}/metadata", volumes.write_metadata),
             ("DELETE", "/v3/volumes/{id}/metadata/{key}", volumes.delete_metadata),
+            ("GET", "/v3/attachments", attachments.index),
+            ("GET", "/v3/attachments/{id}", attachments.show),
+            ("DELETE", "/v3/attachments/{id}", attachments.delete),
             ("GET", "/v3/snapshots", copies.list_snapshots),
             ("POST", "/v3/snapshots", copies.create_snapshot),
             ("GET", "/v3/snapshots/detail", copies.list_snapshots),
@@ -101,6 +122,7 @@ SERVICE = Service(
             ("DELETE", "/v3/types/{id}", types.delete),
             ("POST", "/v3/types/{id}/extra_specs", types.set_extra_specs),
             ("GET", "/v3/os-availability-zone", list_zones),
+            ("GET", "/v3/limits", show_limits),
             ("GET", "/v3/os-quota-sets/{project}", show_quota),
             ("PUT", "/v3/os-quota-sets/{project}", set_quota),
             ("DELETE", "/v3/os-quota-sets/{project}", reset_quota),

@@ -2,6 +2,7 @@
 
 from heatproof.cloud import checks, faults
 from heatproof.cloud.checks import OPTIONAL_TEXT
+from heatproof.cloud.image import images
 from heatproof.cloud.state import ZONE, State, job
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import common, types
@@ -66,16 +67,36 @@ def image_fields(image: Row) -> Row:
     copied = ("checksum", "container_format", "disk_format", "min_disk", "min_ram", "size")
     metadata = {"image_id": image["id"], "image_name": image["name"]}
     metadata |= {name: str(image[name]) for name in copied}
-    return {"bootable": True, "volume_image_metadata": metadata}
+    return {"bootable": True, "volume_image_metadata": images.properties(image) | metadata}
+
+
+def _image(state: State, caller: Caller, reference: str, size: int | None) -> Row:
+    found = [
+        row
+        for row in state.images.rows.values()
+        if reference in (row["id"], row["name"]) and images.get(state, caller, row["id"])
+    ]
+    if not found:
+        raise Refusal(400, "Invalid image identifier or unable to access requested image.")
+    if len(found) > 1:
+        raise Refusal(
+            409, f"Multiple matches found for '{reference}', use an ID to be more specific."
+        )
+    [image] = found
+    if image["status"] != "active":
+        raise invalid_input(f"Image {image['id']} is not active.")
+    if size is not None and size < image["min_disk"]:
+        raise invalid_input(
+            f"Volume size {size}GB cannot be smaller than the image minDisk size "
+            f"{image['min_disk']}GB."
+        )
+    return image
 
 
 def _source(state: State, caller: Caller, fields: Row) -> tuple[int | None, Row]:
     """The size of what the volume is made from, and the fields that it inherits."""
     if image_ref := fields.get("imageRef"):
-        named = (row for row in state.images.rows.values() if image_ref in (row["id"], row["name"]))
-        if (image := next(named, None)) is None:
-            raise Refusal(400, "Invalid image identifier or unable to access requested image.")
-        return None, image_fields(image)
+        return None, image_fields(_image(state, caller, image_ref, fields.get("size")))
     if fields.get("snapshot_id"):
         source = find(state.snapshots, caller, fields["snapshot_id"])
         label, usable = "snapshot", ["available"]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.contract.kit import NOWHERE, Client, Reply
+from tests.contract.kit import Client, Reply
 from tests.support.api import send
 
 
@@ -96,13 +96,3 @@ def test_projects_cannot_see_each_other(home, me, bare):
     assert other.nova.ids("/servers") == other.cinder.ids("/volumes") == set()
     assert other.neutron.ids("/ports") == set()
     assert other.neutron.ids("/networks?name=public") == {home.cloud.public_network_id}
-
-
-def test_images_are_found_by_name_and_paged(me):
-    [image] = me.glance.get("/images?name=cirros").gives(200)["images"]
-    assert me.glance.get(f"/images/{image['id']}").gives(200)["status"] == "active"
-    first = me.glance.get("/images?limit=1").gives(200)
-    second = me.glance.get(first["next"].removeprefix("/v2")).gives(200)
-    assert first["images"][0]["id"] != second["images"][0]["id"]
-    assert me.glance.get(f"/images/{NOWHERE}").gives(404)["code"] == "404 Not Found"
-    assert "must be an integer" in me.glance.get("/images?limit=x").gives(400)["message"]
