@@ -138,8 +138,6 @@ def row(request):
     [verdict] = [line for line in table("verdicts.tsv") if line["path"] == row["path"]]
     if missing := set(filter(None, verdict["types"].split(","))) - set(CATALOGUE):
         pytest.skip(f"needs {', '.join(sorted(missing))}")
-    if re.search(r"^\s+type: \S+\.yaml", (CORPUS / row["path"]).read_text(), re.MULTILINE):
-        pytest.skip("needs nested templates")
     return row
 
 

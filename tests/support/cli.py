@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import PATIENCE_S
+from tests.support.launcher import Forked
 
 EXECUTABLE = Path(sys.executable).with_name("heatproof")
 KILLED = -signal.SIGKILL
@@ -21,18 +22,9 @@ _CRASH_SIGNS = ("Traceback (most recent call last)", "was never awaited", "was n
 class Process:
     """A running or finished command. `stdout` and `stderr` grow as it prints."""
 
-    def __init__(self, command, environment, directory):
+    def __init__(self, popen):
         self.stdout = self.stderr = ""
-        self._popen = subprocess.Popen(
-            command,
-            env=environment,
-            cwd=directory,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-        )
+        self._popen = popen
         self.pid = self._popen.pid
         self._readers = [
             threading.Thread(target=self._read, args=(name,), daemon=True)
@@ -112,11 +104,26 @@ class Cli:
         print(*self.processes, sep="\n\n")  # Shown only if the test failed.
 
     def start(self, *arguments, environment=None, shell_setup=None):
-        """`shell_setup` is a shell command, such as `ulimit` or `umask`, to run first."""
+        """`shell_setup` is a shell command, such as `ulimit` or `umask`, to run first.
+
+        Only with one is the executable itself run. Otherwise the command is forked.
+        """
         command = [str(word) for word in (EXECUTABLE, *arguments)]
+        environment = self.environment | (environment or {})
         if shell_setup:
-            command = ["sh", "-c", f'{shell_setup} && exec "$@"', "sh", *command]
-        process = Process(command, self.environment | (environment or {}), self.directory)
+            popen = subprocess.Popen(
+                ["sh", "-c", f'{shell_setup} && exec "$@"', "sh", *command],
+                env=environment,
+                cwd=self.directory,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                errors="replace",
+            )
+        else:
+            popen = Forked(command, environment, self.directory)
+        process = Process(popen)
         self.processes.append(process)
         return process
 
