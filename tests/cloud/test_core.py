@@ -200,6 +200,16 @@ def test_a_backup_outlives_its_volume(world):
     assert world.history("volume", f"/backups/{backup_id}") == ["deleting", "gone"]
 
 
+def test_a_retype(world):
+    fields = {"name": "shared", "extra_specs": {"multiattach": "<is> True"}}
+    world.send("volume", "POST", "/types", {"volume_type": fields}, world.log_in("admin"))
+    path = f"/volumes/{world.volume()}"
+    world.settle()
+    world.call("volume", "POST", f"{path}/action", {"os-retype": {"new_type": "shared"}})
+    assert world.call("volume", "GET", path)["multiattach"] is True
+    assert world.history("volume", path, "volume_type") == ["__DEFAULT__", "shared"]
+
+
 def test_tokens_expire(world):
     world.now += 3599
     assert world.send("network", "GET", "/ports").status == 200

@@ -8,6 +8,8 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import openstack
 import pytest
@@ -125,6 +127,17 @@ def test_a_fault_strikes_the_matching_request_once(up, fault, status, made):
     assert (answered, len(api.list("network", "/networks", name=fault))) == (status, made)
     assert api.request("network", "POST", "/networks", body).status == 201
     assert [row["hits"] for row in up.json("fault list")] == [1]
+
+
+def test_a_late_request_lands_after_its_client_has_left(up):
+    api = up.api()
+    up.run("fault clear")
+    up.run("fault add late-request --method post --path /networks --seconds 0.2")
+    with closing(HTTPConnection(up.json("status")["url"].removeprefix("http://"))) as connection:
+        body = json.dumps({"network": {"name": "late"}})
+        connection.request("POST", "/network/v2.0/networks", body, {"X-Auth-Token": api.token})
+        wait_for(lambda: up.json("fault list")[0]["hits"], "the fault to strike")
+    assert wait_for(lambda: api.list("network", "/networks", name="late"), "the network")
 
 
 def test_a_fault_on_everything_can_still_be_cleared(up):

@@ -16,14 +16,14 @@ class Reply:
 
     def gives(self, status):
         """Check the status. Returns the body's only member, or else the whole body."""
-        assert self.response.status == status, self.response.text
+        assert self.response.status == status, f"{self.response.status} {self.response.text}"
         return next(iter(self.json.values())) if self.json and len(self.json) == 1 else self.json
 
     def refused(self, status, kind, text=""):
         """`kind` is Neutron's type of error, or the name that the others wrap theirs in."""
         error = self.gives(status)
         assert error.get("type", next(iter(self.json))) == kind, self.response.text
-        assert text in error["message"]
+        assert text in error["message"], self.response.text
 
 
 class Service:

@@ -45,7 +45,7 @@ def remove(client, server):
         ),
         ({"hints": {"group": NOWHERE}}, "Instance group"),
         (root(uuid=NOWHERE), "failed to get volume"),
-        (root("image", uuid=NOWHERE), "need to have a non-zero size"),
+        (root("image", uuid=NOWHERE), "failed to get image"),
     ],
 )
 def test_refused_servers(me, fields, text):
@@ -95,6 +95,7 @@ def test_server_groups_place_their_members(me, policy, hosts):
     assert (shown["policies"], set(shown["members"])) == ([policy], {s["id"] for s in servers})
 
 
+@pytest.mark.quick
 def test_nothing_is_attached_or_detached_during_a_build(home, me):
     port_id, volume_id = me.port(home.network["id"])["id"], me.volume()
     with held(home):
@@ -120,6 +121,7 @@ def test_a_server_is_deleted_during_its_build(home, me):
     assert me.neutron.get(f"/ports/{port_id}").gives(200)["device_id"] == ""
 
 
+@pytest.mark.quick
 def test_given_ports_are_handed_back_and_made_ones_deleted(home, me):
     given = me.port(home.network["id"])["id"]
     server = me.server(
@@ -142,8 +144,8 @@ def test_given_ports_are_handed_back_and_made_ones_deleted(home, me):
 def test_interfaces(home, me):
     server, given = me.server(), me.port(home.network["id"])["id"]
     interfaces = f"{server}/os-interface"
-    me.nova.delete(f"{interfaces}/{given}").gives(202)  # Not attached, and accepted all the same.
-    me.nova.delete(f"{interfaces}/{NOWHERE}").refused(404, MISSING)
+    for port_id in (given, NOWHERE):  # Neither is attached, and both are accepted all the same.
+        me.nova.delete(f"{interfaces}/{port_id}").gives(202)
     me.nova.post(interfaces, interfaceAttachment={"port_id": NOWHERE}).refused(404, MISSING)
     made = me.nova.post(interfaces, interfaceAttachment={"net_id": home.network["id"]}).gives(200)[
         "port_id"
@@ -208,6 +210,7 @@ def test_volumes_on_a_server(me):
     me.nova.delete(f"{attachments}/{volume_id}").refused(404, MISSING)
 
 
+@pytest.mark.quick
 def test_a_root_volume(me):
     me.boot(**root(uuid=me.volume())).refused(400, BAD, "is not bootable")
     volume_id = me.volume(imageRef=me.image())
@@ -229,6 +232,7 @@ def test_a_root_volume(me):
 
 @pytest.mark.parametrize("goes_too", [True, False])
 def test_a_volume_that_nova_makes(me, goes_too):
+    me.boot(**root("image", uuid=me.image())).refused(400, BAD, "need to have a non-zero size")
     server = me.server(
         **root("image", uuid=me.image(), volume_size=1, delete_on_termination=goes_too)
     )
@@ -329,6 +333,8 @@ def test_quota(bare):
     act(me, server, "resize", {"flavorRef": "2"}).refused(
         403, "forbidden", "Quota exceeded for ram"
     )
+    details = me.nova.get(f"/os-quota-sets/{bare.id}/detail").gives(200)
+    assert details["ram"] == {"limit": 1024, "in_use": 512, "reserved": 0}
 
 
 def test_a_full_port_quota_refuses_a_boot(bare):

@@ -44,7 +44,6 @@ def test_a_released_floating_ip_lets_the_address_change(home, me):
     assert me.neutron.put(path, floatingip={"port_id": other}).gives(200)["port_id"] == other
 
 
-@pytest.mark.quick
 def test_only_nova_frees_a_volume_that_a_server_holds(me):
     volume_id = me.volume()
     volume, cinder = f"/volumes/{volume_id}", me.cinder.at("3.27")

@@ -62,7 +62,8 @@ def test_refused_subnets(home, me, fields, refusal):
         (at("10.0.0.1"), (409, "IpAddressAlreadyAllocated")),
         (at("10.99.0.1"), (400, "InvalidIpForNetwork")),
         ({"fixed_ips": [{}]}, (400, "InvalidInput", "requires subnet_id or ip_address")),
-        ({"fixed_ips": [{"subnet_id": NOWHERE}]}, (400, "InvalidInput", "invalid subnet")),
+        ({"fixed_ips": [{"subnet_id": NOWHERE}]}, (404, "SubnetNotFound")),
+        ({"fixed_ips": [{"ip_address": "10.0.0.9"}] * 2}, (400, BAD, "Duplicate IP address")),
         ({"network_id": "x"}, (400, BAD, "not a valid UUID")),
         ({"security_groups": [NOWHERE]}, (404, "SecurityGroupNotFound")),
         ({"binding:vnic_type": "x"}, (400, BAD, "not in valid_values")),
@@ -117,6 +118,7 @@ def test_the_public_network_is_not_a_members_to_change(cloud, me):
     me.neutron.post("/routers", router={"external_gateway_info": gateway}).refused(403, POLICY)
 
 
+@pytest.mark.quick
 def test_a_subnet_hands_out_its_pool_and_no_more(me):
     network_id, subnet = me.network("10.9.0.0/24", **pools((7, 8)))
     assert subnet["gateway_ip"] == "10.9.0.1"
@@ -159,11 +161,20 @@ def test_an_address_moves_between_ports_and_back(me):
     assert fixed_ip["ip_address"] == "10.9.0.5"
 
 
-def test_naming_only_the_subnet_in_an_update_gives_up_the_address(me):
+def test_naming_only_the_subnet_in_an_update_keeps_the_address(me):
     network_id, subnet = me.network("10.9.0.0/24", **pools((7, 7)))
     path = f"/ports/{me.port(network_id, **at('10.9.0.50'))['id']}"
-    port = me.neutron.put(path, port={"fixed_ips": [{"subnet_id": subnet["id"]}]}).gives(200)
-    assert port["fixed_ips"][0]["ip_address"] == "10.9.0.7"
+    anywhere = {"subnet_id": subnet["id"]}
+    for count, addresses in ((1, {"10.9.0.50"}), (2, {"10.9.0.50", "10.9.0.7"})):
+        port = me.neutron.put(path, port={"fixed_ips": [anywhere] * count}).gives(200)
+        assert {fixed_ip["ip_address"] for fixed_ip in port["fixed_ips"]} == addresses
+
+
+def test_a_port_takes_no_address_from_another_network(home, me):
+    foreign = {"network_id": me.network(), "fixed_ips": [{"subnet_id": home.subnet["id"]}]}
+    me.neutron.post("/ports", port=foreign).refused(400, "InvalidInput", "requires subnets")
+    foreign["network_id"], _ = me.network("10.9.0.0/24")
+    me.neutron.post("/ports", port=foreign).refused(400, "InvalidInput", "invalid subnet")
 
 
 def test_port_options(home, me):
@@ -222,6 +233,7 @@ def test_router_interfaces(me):
     me.neutron.delete(router).gives(204)
 
 
+@pytest.mark.quick
 def test_a_floating_ip_pins_what_it_needs(home, me):
     def allocate(port_id):
         fields = {"floating_network_id": home.cloud.public_network_id, "port_id": port_id}

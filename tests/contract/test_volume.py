@@ -91,11 +91,8 @@ def test_a_multiattach_type(home, me, admin):
     fields = {"name": home.name, "extra_specs": {"multiattach": "<is> True"}}
     me.cinder.post("/types", volume_type=fields).refused(403, "forbidden")
     type_path = f"/types/{admin.cinder.post('/types', volume_type=fields).gives(200)['id']}"
-    volume_id = me.volume()
+    volume_id = me.volume(volume_type=home.name)
     path = f"/volumes/{volume_id}"
-    me.cinder.post(
-        f"{path}/action", **{"os-retype": {"new_type": home.name, "migration_policy": "on-demand"}}
-    ).gives(202)
     assert me.cinder.reaches(path, "available")["multiattach"] is True
     admin.cinder.delete(type_path).refused(400, "badRequest", "still in use")
     servers = [me.server(), me.server()]

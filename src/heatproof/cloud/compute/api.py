@@ -130,6 +130,7 @@ SERVICE = Service(
             ("GET", "/v2.1/os-availability-zone/detail", detail_zones),
             ("GET", "/v2.1/limits", limits.show_limits),
             ("GET", "/v2.1/os-quota-sets/{project}", limits.show),
+            ("GET", "/v2.1/os-quota-sets/{project}/detail", limits.detail),
             ("PUT", "/v2.1/os-quota-sets/{project}", limits.change),
             ("DELETE", "/v2.1/os-quota-sets/{project}", limits.reset),
         ]

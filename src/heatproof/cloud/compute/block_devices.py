@@ -99,12 +99,6 @@ def _check_one(request: Request, mapping: Row) -> None:
     if name := mapping.get("device_name"):
         mapping["device"] = "/dev/" + name.removeprefix("/dev/")
         attachments.split_device(mapping["device"])
-    if source in ("image", "blank") and not mapping.get("volume_size"):
-        if source == "image":
-            message = "Images with destination_type 'volume' need to have a non-zero size specified"
-        else:
-            message = "Blank volumes (source: 'blank', dest: 'volume') need to have non-zero size"
-        raise Refusal(400, message)
     if source != "blank":
         if source == "image":
             row = images.get(state, request.caller, mapping["uuid"])
@@ -114,6 +108,12 @@ def _check_one(request: Request, mapping: Row) -> None:
             raise _invalid(f"failed to get {source} {mapping['uuid']}.")
         if source == "volume" and mapping.get("boot_index") == 0 and not row["bootable"]:
             raise Refusal(400, f"Block Device {row['id']} is not bootable.")
+    if source in ("image", "blank") and not mapping.get("volume_size"):
+        if source == "image":
+            message = "Images with destination_type 'volume' need to have a non-zero size specified"
+        else:
+            message = "Blank volumes (source: 'blank', dest: 'volume') need to have non-zero size"
+        raise Refusal(400, message)
     if mapping.get("volume_type"):
         try:
             types.find(state, mapping["volume_type"])

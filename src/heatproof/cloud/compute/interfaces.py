@@ -182,13 +182,11 @@ def _await_detach(state: State, server: Row, port_id: str | None) -> float:
 
 
 def detach(request: Request, server_id: str, port_id: str) -> Reply:
-    """Nova accepts this even for a port that is not on the server, and fails unseen."""
+    """Nova accepts this even for a port that is gone or not on the server, and fails unseen."""
     state = request.state
     server = common.find(request, server_id)
     common.require(request, server, "detach_interface", *_STATES)
     port = state.ports.get(port_id)
-    if port is None:
-        raise Refusal(404, f"Port id {port_id} could not be found.")
-    if port["device_id"] == server_id:
+    if port and port["device_id"] == server_id:
         state.later(finish_interface_detach, server, port_id, queue=server_id)
     return 202, None

@@ -50,6 +50,17 @@ def show(request: Request, project_id: str) -> Reply:
     return 200, {"quota_set": {"id": project_id, **of(request.state, project_id)}}
 
 
+def detail(request: Request, project_id: str) -> Reply:
+    if project_id != request.caller.project_id:
+        request.require_admin("os_compute_api:os-quota-sets:detail")
+    used = _usage(request.state, project_id)
+    details = {
+        name: {"limit": limit, "in_use": used.get(name, 0), "reserved": 0}
+        for name, limit in of(request.state, project_id).items()
+    }
+    return 200, {"quota_set": {"id": project_id, **details}}
+
+
 def change(request: Request, project_id: str) -> Reply:
     request.require_admin("os_compute_api:os-quota-sets:update")
     changes = checks.member(request.json(), "quota_set", _QUOTA_SET)

@@ -71,8 +71,10 @@ def allocate(state: State, port: Row, wanted: list[Row] | None) -> list[Row]:
             chosen = {"subnet_id": subnet["id"], "ip_address": entry["ip_address"]}
             if chosen not in spare:
                 _check_claim(state, port, subnet, chosen, result)
+        elif spare:  # Naming only the subnet keeps the address that the port has there.
+            chosen = spare[-1]
         elif is_automatic(subnet):
-            chosen = spare[0] if spare else automatic(subnet, port["mac_address"])
+            chosen = automatic(subnet, port["mac_address"])
         else:
             chosen = _any_free(state, port, [subnet], result)
         result.append(chosen)
@@ -82,10 +84,14 @@ def allocate(state: State, port: Row, wanted: list[Row] | None) -> list[Row]:
 
 
 def _subnet_for(state: State, port: Row, subnets: list[Row], entry: Row) -> Row:
+    if not subnets:
+        raise invalid_input("IP allocation requires subnets for network")
     ip_address = entry.get("ip_address")
     if "subnet_id" in entry:
         subnet = state.subnets.get(entry["subnet_id"])
-        if subnet is None or subnet["network_id"] != port["network_id"]:
+        if subnet is None:
+            raise Refusal(404, f"Subnet {entry['subnet_id']} could not be found.", "SubnetNotFound")
+        if subnet["network_id"] != port["network_id"]:
             raise invalid_input(
                 f"Failed to create port on network {port['network_id']}, because fixed_ips "
                 f"included invalid subnet {entry['subnet_id']}"

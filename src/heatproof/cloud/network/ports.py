@@ -16,7 +16,6 @@ from heatproof.cloud.web import Caller, Refusal
 GATEWAY = "network:router_gateway"
 FLOATING_IP = "network:floatingip"
 DISASSOCIATED = {"port_id": None, "fixed_ip_address": None, "router_id": None}
-FIXED_IPS = a.items(a.mapping({}, {"subnet_id": a.uuid, "ip_address": a.ip}))
 
 _NEUTRON = Caller(project_id="service", is_admin=True)
 _VNIC_TYPES = (
@@ -26,6 +25,19 @@ _VNIC_TYPES = (
 _DHCP_OPTION = a.mapping(
     {"opt_name": a.not_blank, "opt_value": nullable(a.string)}, {"ip_version": a.integer}
 )
+_FIXED_IP = a.mapping({}, {"subnet_id": a.uuid, "ip_address": a.ip})
+
+
+def fixed_ip_list(value: Any) -> list[Row]:
+    """A subnet may be named twice, for two addresses. An address may not."""
+    if not isinstance(value, list):
+        raise Invalid(f"Invalid data format for fixed IP: '{value}'")
+    entries, seen = [_FIXED_IP(entry) for entry in value], set()
+    for ip_address in (entry["ip_address"] for entry in entries if "ip_address" in entry):
+        if ip_address in seen:
+            raise Invalid(f"Duplicate IP address '{ip_address}'")
+        seen.add(ip_address)
+    return entries
 
 
 def _ip_or_cidr(value: Any) -> Any:
@@ -225,7 +237,7 @@ PORTS = Collection(
         "network_id": Attribute(a.uuid, REQUIRED, put=False),
         "admin_state_up": a.ENABLED,
         "mac_address": Attribute(a.mac),
-        "fixed_ips": Attribute(FIXED_IPS),
+        "fixed_ips": Attribute(lambda value: [] if value is None else fixed_ip_list(value)),
         "device_id": a.NAME,
         "device_owner": a.NAME,
         "security_groups": Attribute(a.items(a.uuid)),

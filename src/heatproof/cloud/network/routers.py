@@ -12,7 +12,7 @@ from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row, public
 from heatproof.cloud.web import Caller, Refusal, Reply, Request
 
-_ADMINS_GATEWAY = {"enable_snat": a.boolean, "external_fixed_ips": ports.FIXED_IPS}
+_ADMINS_GATEWAY = {"enable_snat": a.boolean, "external_fixed_ips": ports.fixed_ip_list}
 _GATEWAY = a.mapping(
     {"network_id": a.uuid}, _ADMINS_GATEWAY | {"qos_policy_id": a.QOS_POLICY.check}
 )

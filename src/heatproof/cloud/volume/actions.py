@@ -58,6 +58,7 @@ def _retype(request: Request, volume: Row, fields: Row) -> int:
             "migration or a consistency group, requested type has to be different that the one "
             "from the volume, and for in-use volumes front-end qos specs cannot change."
         )
+    revise(request.state, volume, multiattach=new["multiattach"])
     common.work(request.state, volume, "retyping", status=status, **new)
     return 202
 
