@@ -21,7 +21,7 @@ def check_planner(process):
     if old.situation.phase is Phase.CLEAN:
         new = Planner(replace(old.situation, facts=facts))
     else:
-        new = Planner(replace(old.situation, facts=facts, built={}))
+        new = Planner(replace(old.situation, facts=facts, built={}, opened={}))
     new.advance()
     pairs = [(task, old.plans[task].steps, plan.steps) for task, plan in new.plans.items()]
     if any(isinstance(step, Observe) for _, _, fresh in pairs for step in fresh):

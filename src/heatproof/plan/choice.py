@@ -10,16 +10,16 @@ from heatproof.model.stacks import Action
 from heatproof.model.values import UNKNOWN, Json, Properties, Unknown, is_known
 from heatproof.plan.context import Choice, Context, Interrupt, Part
 from heatproof.plan.doubt import look_for
+from heatproof.plan.given import Given
 from heatproof.plan.graph import Node
 from heatproof.plan.names import name_key, resolve
 from heatproof.plan.nesting import expand
 from heatproof.plan.scope import Scope
 from heatproof.resources.collections import KEYPAIRS, Collection
 from heatproof.resources.heat.composite import Composite
-from heatproof.resources.references import convert_references
 from heatproof.resources.world import Refusal, Waiting
 from heatproof.template.expressions import EvaluationError
-from heatproof.template.properties import PropertyError, normalise
+from heatproof.template.properties import PropertyError
 from heatproof.template.schema import FORBID, REPLACE, UPDATE
 
 _CHOOSABLE = (State.PLANNED, State.CREATING, State.PRESENT, State.RETAINED)
@@ -58,16 +58,19 @@ def choose(context: Context, node: Node) -> Choice:
     return choice
 
 
-def _evaluate(context: Context, node: Node) -> Properties:
+def _evaluate(context: Context, node: Node) -> Given:
     try:
-        return normalise(node.kind, node.definition.properties.evaluate(Scope(context, node.graph)))
+        evaluated = node.definition.properties.evaluate(Scope(context, node.graph))
+        if node.given is None or node.given.evaluated != evaluated:
+            node.given = Given(node.kind, evaluated)
+        return node.given
     except PropertyError as error:
         raise Refusal(f"{node.definition.span_of(error.property)}: {error}") from None
     except EvaluationError as error:
         raise Refusal(str(error)) from None
 
 
-def _resolved(context: Context, node: Node, given: Properties, earlier: dict[str, str]) -> Choice:
+def _resolved(context: Context, node: Node, given: Given, earlier: dict[str, str]) -> Choice:
     names, world = dict(earlier), context.about(None)
 
     def convert(collection: Collection, value: str) -> Json:
@@ -82,10 +85,10 @@ def _resolved(context: Context, node: Node, given: Properties, earlier: dict[str
             names[name_key(collection, value)] = id
         return id
 
-    return Choice(convert_references(node.kind.properties, given, convert), names)
+    return Choice(given.with_ids([convert(*each) for each in given.references]), names)
 
 
-def _new(context: Context, node: Node, given: Properties, judged: list[Choice]) -> Choice:
+def _new(context: Context, node: Node, given: Given, judged: list[Choice]) -> Choice:
     choice = _resolved(context, node, given, {})
     if best := next((each for each in judged if each.rejected and each.rejected.id), None):
         choice.rejected, choice.changes, choice.reason = best.rejected, best.changes, best.reason
@@ -97,7 +100,7 @@ def differences(old: Properties, new: Properties) -> list[str]:
     return [key for key in {**old, **new} if key[:1] != "$" and old.get(key) != new.get(key)]
 
 
-def _judge(context: Context, node: Node, row: Object, given: Properties) -> Choice:
+def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
     kind, operation = node.kind, context.operation
     if adoption := look_for(context, row):
         raise Interrupt(adoption)
@@ -121,7 +124,8 @@ def _judge(context: Context, node: Node, row: Object, given: Properties) -> Choi
         return rejected("it is no longer in the cloud")
     restoring = operation.action is Action.ROLLBACK and row.committed is not None
     if row.chosen_in != operation.number and not restoring:
-        if kind.replace_if_failed and (failure := kind.failure(row, body)):
+        worthless = kind.replace_if_failed or row.seen is None
+        if worthless and (failure := kind.failure(row, body)):
             return rejected(failure)
         if kind.always_replaced(want):
             return rejected("its replacement_policy is REPLACE_ALWAYS")

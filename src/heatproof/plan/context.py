@@ -234,6 +234,14 @@ class View:
     def holders(self, claim: Claim) -> list[Object]:
         return self._facts.holders(claim)
 
+    def claimants(self, claim: Claim) -> list[Object]:
+        return [
+            row
+            for row in self.holders(claim)
+            if row.alive and not row.surplus and row.chosen_in == self.operation.number
+            if any(map(claim.collides, self._context.kind(row).claims(row.properties, row.id)))
+        ]
+
     def leaving(self, row: Object) -> bool:
         return self._context.leaving(row)
 

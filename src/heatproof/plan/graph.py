@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from heatproof.model.values import UNKNOWN, Json, Properties, Unknown
+from heatproof.plan.given import Given
 from heatproof.plan.ordering import untangle
 from heatproof.resources.base import ResourceType
 from heatproof.resources.heat.composite import Batch, Composite, Expansion
@@ -27,7 +28,8 @@ class Node:
     rank: tuple[int, ...] = ()
     # The resources that it refers to by the name they will have in the cloud.
     by_name: dict[tuple[str, str], str] = field(default_factory=dict)
-    # These two are set when its object is chosen.
+    # These three are set when its object is chosen.
+    given: Given | None = None
     secret: tuple[str, ...] = ()  # Its properties that draw on a secret.
     inner: "Graph | None" = None
 

@@ -169,13 +169,26 @@ class Planner:
     def _may_go_on(self, resource: str) -> bool:
         """While stopping: what has begun finishes, and so does the move of a link."""
         facts, number = self._facts, self.situation.operation.number
-        for row in facts.rows(("resource", resource)):
-            if row.chosen_in == number and row.status.endswith("IN_PROGRESS"):
-                return True
-            used = [other for id in facts.needs(row) for other in facts.rows(("id", id))]
-            if any(each.disturbed_in == number for each in (row, *used)):
-                return True
-        return False
+        rows = facts.rows(("resource", resource))
+        chosen = [row for row in rows if row.chosen_in == number]
+        under_way = any(row.status.endswith("IN_PROGRESS") for row in chosen)
+        if under_way and any(map(self._has_begun, chosen)):
+            return True
+        near = [
+            other for row in rows for id in facts.needs(row) for other in facts.rows(("id", id))
+        ]
+        for row in chosen if under_way else ():
+            for claim in self.situation.kind(row).claims(row.properties, row.id):
+                near += facts.holders(claim)
+        return any(each.disturbed_in == number for each in (*rows, *near))
+
+    def _has_begun(self, row: Object) -> bool:
+        """A row alone does not count, since it may be newer than a cancel that was not yet seen."""
+        kind, number = self.situation.kind(row), self.situation.operation.number
+        if kind.collection is None and not kind.is_link:
+            return True
+        made = row.born_in == number and row.id is not None
+        return made or (row.intent is not None and row.intent.operation == number)
 
     def _object(self, context: Context, key: str) -> list[Step]:
         row, phase = self._facts.row(key), self.situation.phase

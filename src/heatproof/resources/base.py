@@ -71,7 +71,7 @@ class ResourceType:
     collection: ClassVar[Collection | None] = None
     is_link: ClassVar[bool] = False  # It joins two objects, and can be undone and made again.
     detachable: ClassVar[bool] = False  # It can be deleted from under the objects that use it.
-    replace_if_failed: ClassVar[bool] = True
+    replace_if_failed: ClassVar[bool] = True  # One that failed before it was built always is.
     name_limit: ClassVar[int] = 255
     set_after_create: ClassVar[tuple[str, ...]] = ()  # Properties that the create cannot carry.
     secret_data: ClassVar[tuple[str, ...]] = ()  # Keys of `Object.data`.

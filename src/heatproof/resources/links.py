@@ -109,7 +109,8 @@ def bind_floating_ip(
     row: Object, floating_ip: Json, port_id: str, address: str | None, world: World
 ) -> Write:
     floating_ip_id, bound_to = floating_ip["id"], floating_ip["port_id"]
-    if bound_to not in (None, port_id) and taken_over(row, floating_ip_id, bound_to, world):
+    rivals = taken_over(row, floating_ip_id, bound_to, world) if bound_to else ()
+    if bound_to != port_id and any(each.built_in == world.operation.number for each in rivals):
         raise Refusal(f"another resource binds floating IP {floating_ip_id} to port {bound_to}")
     fields = {"port_id": port_id, **({"fixed_ip_address": address} if address else {})}
     request = FLOATING_IPS.put(floating_ip_id, fields)
@@ -134,13 +135,8 @@ def unbind_own_floating_ip(floating_ip: Json, world: World) -> Write:
     return unbind_floating_ip(floating_ip)
 
 
-def taken_over(row: Object, floating_ip_id: str, port_id: str, world: World) -> bool:
-    """Whether another object that the goal keeps stands for this same binding."""
-    on_port = world.holders(Claim(FLOATING_IP_ON_PORT, port_id))
-    return any(
-        other.key != row.key
-        and other.alive
-        and other.built_in == world.operation.number
-        and other in on_port
-        for other in world.holders(Claim(FLOATING_IP, floating_ip_id))
-    )
+def taken_over(row: Object, floating_ip_id: str, port_id: str, world: World) -> list[Object]:
+    """The other objects that the goal keeps, and that stand for this same binding."""
+    on_port = {each.key for each in world.claimants(Claim(FLOATING_IP_ON_PORT, port_id))}
+    others = world.claimants(Claim(FLOATING_IP, floating_ip_id))
+    return [other for other in others if other.key != row.key and other.key in on_port]

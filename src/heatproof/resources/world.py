@@ -55,6 +55,9 @@ class World(Protocol):
     def holders(self, claim: Claim) -> list[Object]:
         """The rows of this stack that have, had or want a colliding claim."""
 
+    def claimants(self, claim: Claim) -> list[Object]:
+        """Of those, the ones chosen in this operation whose present properties ask for it."""
+
     def leaving(self, row: Object) -> bool:
         """Whether the goal has no use for this object."""
 

@@ -17,7 +17,7 @@ from heatproof.resources.base import (
     id_of,
     known,
 )
-from heatproof.resources.collections import FLOATING_IPS, PORTS, ROUTERS
+from heatproof.resources.collections import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
 from heatproof.resources.neutron.base import (
     ADMIN_STATE_UP,
     NAME,
@@ -33,6 +33,7 @@ from heatproof.resources.world import Refusal, World
 from heatproof.template.schema import UPDATE, Boolean, List, Map, String
 
 ROUTE_OUT = "a route to the outside"  # What a floating IP awaits before it is bound.
+_GATEWAY = "gateway of subnet"
 
 
 class Router(NeutronType):
@@ -146,7 +147,7 @@ class RouterInterface(ResourceType):
             port = world.get(PORTS, end)
             return port if port and port["device_id"] == router else None
         for port in _interfaces(router, world):
-            if any(each["subnet_id"] == end for each in port["fixed_ips"]):
+            if end in _subnet_ids(port):
                 return port
         return None
 
@@ -162,17 +163,30 @@ class RouterInterface(ResourceType):
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         field, end = _far_end(properties)
-        kind = links.PORT if field == "port_id" else "gateway of subnet"
+        kind = links.PORT if field == "port_id" else _GATEWAY
         return [Claim(kind, end)] if known(end) else []
+
+    def wants(self, row: Object, body: Json, world: World) -> Iterable[Claim]:
+        """A router cannot be on two subnets that overlap, as a subnet and its successor may."""
+        yield from self.claims(row.properties, row.id)
+        others = [] if body else _interfaces(row.properties["router"], world)
+        if not others:
+            return
+        field, end = _far_end(row.properties)
+        ours = [end] if field == "subnet_id" else _subnet_ids(world.get(PORTS, end))
+        for port in others:
+            for subnet_id in _subnet_ids(port):
+                if any(_overlap(subnet_id, each, world) for each in ours):
+                    yield from (Claim(_GATEWAY, subnet_id), Claim(links.PORT, port["id"]))
 
     def release(
         self, row: Object, claim: Claim, body: Json, world: World
     ) -> Write | Release | None:
         """Neutron keeps an interface for as long as a floating IP is reached through it."""
-        subnets = {each["subnet_id"] for each in body["fixed_ips"]}
+        subnets = set(_subnet_ids(body))
         for floating_ip in world.search(FLOATING_IPS, router_id=body["device_id"]):
             port = floating_ip["port_id"] and world.get(PORTS, floating_ip["port_id"])
-            if port and any(each["subnet_id"] in subnets for each in port["fixed_ips"]):
+            if subnets.intersection(_subnet_ids(port)):
                 return links.unbind_own_floating_ip(floating_ip, world)
         return Release.BY_DELETING
 
@@ -182,6 +196,18 @@ class RouterInterface(ResourceType):
 
     def delete_loses(self, row: Object) -> str | None:
         return "Neutron deletes the interface's port" if "port" in row.properties else None
+
+
+def _subnet_ids(port: Json) -> list[str]:
+    return [each["subnet_id"] for each in port["fixed_ips"]] if port else []
+
+
+def _overlap(first_id: str, second_id: str, world: World) -> bool:
+    subnets = [world.get(SUBNETS, each) for each in (first_id, second_id)]
+    if first_id == second_id or not all(subnets):
+        return False
+    first, second = (Claim("CIDR", "", each["cidr"]) for each in subnets)
+    return first.collides(second)
 
 
 def _far_end(properties: Properties) -> tuple[str, Json]:
