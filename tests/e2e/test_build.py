@@ -85,6 +85,16 @@ def test_retained_objects_outlive_the_stack(project, cli):
     assert (left.one("volume")["name"], left.one("network")["name"]) == ("by-policy", "by-option")
 
 
+def test_a_forgotten_stack_leaves_its_objects_and_frees_its_name(project, proxy, cli):
+    stack = Stack(cli, "on-network.yaml")
+    stack.up()
+    built = project.inventory().exact()
+    stack.down("--forget")
+    assert "web" not in cli.run("list").stdout
+    stack.down()
+    assert project.inventory().exact() == built
+
+
 @pytest.mark.local
 def test_with_no_cloud_chosen_the_local_one_is_started(tmp_path):
     with Cli(tmp_path, {}) as cli:

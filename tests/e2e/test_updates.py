@@ -142,8 +142,10 @@ def test_earlier_parameters_are_kept_only_with_existing(project, stack_of):
     stack.up(label="new")
     stack.up("--existing", size=2)
     assert label_and_size() == ("new", 2)
-    stack.up(size=2)
-    assert label_and_size() == ("old", 2)
+    stack.start("up", "--existing", "-Psize=3", "--yes").wait()  # It keeps the template too.
+    assert label_and_size() == ("new", 3)
+    stack.up(size=3)
+    assert label_and_size() == ("old", 3)
 
 
 def test_a_plan_names_what_forces_a_replacement_and_changes_nothing(proxy, cli, stack_of):

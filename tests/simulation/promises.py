@@ -109,6 +109,10 @@ class Judge:
         if clash := re.search(r"needs the CIDR (\S+), but \S+ still uses", reason):
             subnets = [each for d in designs for each in of_kind(d, "Subnet").items()]
             return len({name for name, given in subnets if given["cidr"] == clash[1]}) > 1
+        if taken := re.search(r"IP address (\S+) already allocated", reason):
+            # A port keeps an address that an earlier goal fixed, and the last one left open.
+            design, seen, _ = self._committed
+            return f"'{taken[1]}'" in str(seen) and f"'{taken[1]}'" not in str(design)
         return False
 
     # 2. Nothing leaks or doubles

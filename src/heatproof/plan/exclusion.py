@@ -80,7 +80,7 @@ def keeps(context: Context, holder: Object, claim: Claim) -> bool:
         if not holder.owner:
             ids = [part.row.id if part.row else None for part in choice.parts]
             want = context.kind(holder).wire(want, ids)
-    return context.kind(holder).keeps(claim, want, holder.id)
+    return context.kind(holder).keeps(holder, claim, want)
 
 
 def make_room(context: Context, row: Object) -> Step | None:

@@ -155,7 +155,8 @@ class ResourceType:
 
     def effect(self, key: str, want: Properties, body: Json) -> OnChange:
         """What it takes to give the object this property of `want`."""
-        return self.properties[key].on_change if self.properties else OnChange.UPDATE
+        declared = (self.properties or {}).get(key)
+        return declared.on_change if declared else OnChange.UPDATE
 
     def why_forbidden(self, key: str, want: Properties, body: Json) -> str:
         return f"{key} cannot be changed"
@@ -210,9 +211,9 @@ class ResourceType:
         """What others must let go of first. `body` is None before the create."""
         return self.claims(row.properties, row.id)
 
-    def keeps(self, claim: Claim, want: Properties, id: str | None) -> bool:
+    def keeps(self, row: Object, claim: Claim, want: Properties) -> bool:
         """Whether an object that holds the claim would still do so with these properties."""
-        return any(map(claim.collides, self.claims(want, id)))
+        return any(map(claim.collides, self.claims(want, row.id)))
 
     def release(
         self, row: Object, claim: Claim, body: Json, world: World

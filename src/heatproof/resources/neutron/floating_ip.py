@@ -99,8 +99,8 @@ class FloatingIP(NeutronType):
     def acquired(self, seen: Json) -> Iterable[Claim]:
         return [Claim("floating address", seen["floating_ip_address"])]
 
-    def keeps(self, claim: Claim, want: Properties, id: str | None) -> bool:
-        return claim.kind == "floating address" or super().keeps(claim, want, id)
+    def keeps(self, row: Object, claim: Claim, want: Properties) -> bool:
+        return claim.kind == "floating address" or super().keeps(row, claim, want)
 
     def can_release(self, row: Object, claim: Claim, body: Json) -> bool:
         return claim.kind != "floating address"

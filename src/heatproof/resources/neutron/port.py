@@ -202,6 +202,7 @@ class Port(NeutronType):
             return None
         asked = want.get("fixed_ips") or [{}]
         held: list[Json] = [*(have.get("fixed_ips") or ()), *addresses.as_properties(row.seen), {}]
+        held += addresses.as_properties(row.committed and row.committed.seen)
         fits = any(all(each.get(key) == value for key, value in asked[0].items()) for each in held)
         if not fits or not (same_owner or "ip_address" in asked[0]):
             return None
@@ -226,12 +227,17 @@ class Port(NeutronType):
             return self.claims(row.properties, None)
         return addresses.claims(body["network_id"], addresses.for_existing_port(row, body, world))
 
-    def keeps(self, claim: Claim, want: Properties, id: str | None) -> bool:
+    def keeps(self, row: Object, claim: Claim, want: Properties) -> bool:
+        """An address that the template never named is not taken from a port that stays."""
+        holds = super().keeps
+        if holds(row, claim, want):
+            return True
         asked = want.get("fixed_ips") or [{}]
         pinned = isinstance(asked, list) and all(
             isinstance(each, dict) and each.get("ip_address") for each in asked
         )
-        return super().keeps(claim, want, id) or not (pinned or want.get("no_fixed_ips"))
+        named_before = any(holds(row, claim, each) for each in (row.properties, *row.past))
+        return not (pinned or named_before or want.get("no_fixed_ips"))
 
     def can_release(self, row: Object, claim: Claim, body: Json) -> bool:
         return claim.kind == "address"
