@@ -12,6 +12,7 @@ from heatproof.template.heat_types import (
     HEAT_TYPES,
     RETIRED,
 )
+from heatproof.template.outlines import outlines
 from heatproof.template.schema import FORBID, UPDATE
 from tests.support import ROOT
 from tests.support.api import send
@@ -36,7 +37,8 @@ def documented():
 
 def differences(ours, theirs, prefix=""):
     """Yields (path, aspect, ours, Heat's)."""
-    for name in sorted({*ours, *theirs}):
+    old_names = {old for field in ours.values() for old in field.old_names}
+    for name in sorted({*ours, *theirs} - old_names):
         path = prefix + name
         if name not in ours or name not in theirs:
             yield path, "exists", name in ours, name in theirs
@@ -50,8 +52,11 @@ def differences(ours, theirs, prefix=""):
                 yield path, "update_allowed", mine, change
 
 
-def field_differences(field, heat, path):
-    constraints = {k: v for each in heat.get("constraints", ()) for k, v in each.items()}
+def field_differences(field, heat, path, inherited=()):
+    listed = [*inherited, *heat.get("constraints", ())]
+    # What Heat allows in a list, we allow for its item.
+    for_item = [each for each in listed if "allowed_values" in each and heat["type"] == "list"]
+    constraints = {k: v for each in listed if each not in for_item for k, v in each.items()}
     bounds = constraints.get("range") or constraints.get("length") or {}
     for aspect, mine, other in (
         ("type", field.kind, heat["type"]),
@@ -67,7 +72,7 @@ def field_differences(field, heat, path):
     if bool(mine) != bool(inner):
         yield path, "contents", bool(mine), bool(inner)
     elif mine and field.kind == heat["type"] == "list":
-        yield from field_differences(mine, inner["*"], f"{path}[]")
+        yield from field_differences(mine, inner["*"], f"{path}[]", for_item)
     elif mine and field.kind == heat["type"] == "map":
         yield from differences(mine, inner, f"{path}.")
 
@@ -111,6 +116,19 @@ def test_the_page_names_every_type_that_is_missing():
     rows = re.findall(r"^\| `(\S+)` \| (.*) \|$", section("Missing types"), re.MULTILINE)
     listed = {f"{family}::{name}" for family, names in rows for name in names.split(", ")}
     assert listed == HEAT_TYPES.keys() - CATALOGUE.keys(), f"edit the last table of {PAGE.name}"
+
+
+@pytest.mark.reference
+def test_an_outline_has_every_name_that_heat_shows(cloud):
+    heat = Heat(cloud.admin)
+    listed = send("GET", f"{heat.root}/resource_types", heat.headers).json["resource_types"]
+    compared = outlines().keys() & set(listed)
+    assert len(compared) > 20
+    for name in compared:
+        shown = send("GET", f"{heat.root}/resource_types/{name}", heat.headers).json
+        properties, attributes = outlines()[name]
+        assert shown["properties"].keys() <= set(properties), name
+        assert attributes is None or shown["attributes"].keys() <= {*attributes, "show"}, name
 
 
 def test_what_is_called_deprecated_is_declared():

@@ -17,16 +17,15 @@ HEAT_IS_SHALLOW = {
     "openstack-heat-templates/hot/mistral/templates/autoscaling_using_mistral.yaml": (
         "has no parameter 'security_group'"
     ),
+    "openstack-heat-templates/hot/software-config/example-templates/example-chef-template.yaml": (
+        "config must be a map, not a list"
+    ),
     "openstack-magnum/contrib/drivers/k8s_opensuse_v1/templates/kubemaster.yaml": (
         "there is no parameter 'kube_master_ips_list'"
     ),
     "syseleven-heat-examples/single-server-with-existing-floating-ip/example.yaml": (
         "parameter 'floating_ip' must match"
     ),
-}
-# Heat rejects a property of this type. While we lack the type, we only warn that it is unchecked.
-NEEDS_A_TYPE = {
-    "openstack-heat-templates/hot/octavia/servers_with_octavia.yaml": "OS::Octavia::HealthMonitor",
 }
 
 
@@ -47,8 +46,5 @@ def test_validate_agrees_with_heat(monkeypatch):
             disagreements[row["path"]] = errors
     for path, error in HEAT_IS_SHALLOW.items():
         assert error in disagreements.pop(path)
-    for path, kind in NEEDS_A_TYPE.items():
-        if kind not in CATALOGUE:
-            del disagreements[path]
     assert len(rows) > 300
     assert disagreements == {}

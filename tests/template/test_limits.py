@@ -1,6 +1,6 @@
 import pytest
 
-from heatproof.template import limits
+from heatproof.template import limits, parser
 from heatproof.template.expressions import EvaluationError
 from heatproof.template.limits import Limits
 from tests.template.kit import Built, loaded, refusal
@@ -101,3 +101,23 @@ def test_a_report_stops_at_a_hundred_errors():
     resources = {f"r{n}": {"type": "Test::Server"} for n in range(500)}
     problems = refusal({"heat_template_version": "rocky", "resources": resources}).problems
     assert (len(problems), problems[-1].message) == (101, "stopped after 100 errors")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x:\n" + "- a\n" * 30_001,
+        "x:\n" + "- [a, b]\n" * 10_001,
+        '{"heat_template_version": "rocky", "x": [' + "1," * 30_000 + "1]}",
+    ],
+    ids=["block", "mixed", "json"],
+)
+def test_a_crowded_file_is_refused_before_it_is_built(text, monkeypatch):
+    limits.use(Limits(values=30_000))
+    monkeypatch.delattr(parser._Tree, "add")
+    assert "the limit values is 30,000" in str(refusal(text))
+
+
+def test_punctuation_in_a_long_string_is_not_a_crowd():
+    limits.use(Limits(values=30_000))
+    assert len(loaded(f"description: '{'1,' * 40_000}'").description) == 80_000

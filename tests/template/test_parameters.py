@@ -79,7 +79,10 @@ def test_cfn_spells_constraints_its_own_way():
         ("null", "has no type"),
         ("{type: String}", "no parameter type 'String'"),
         ("{type: string, defualt: a}", "has no key 'defualt'"),
-        ("{type: number, default: a}", "the default of parameter 'p' must be a number"),
+        (
+            "{type: number, default: a, constraints: [{range: {min: 1}}]}",
+            "the default of parameter 'p' must be a number",
+        ),
         ("{type: string, constraints: {length: {}}}", "constraints must be a list"),
         ("{type: string, constraints: [{description: a}]}", "constrains nothing"),
         ("{type: string, constraints: [{range: {min: 1}}]}", "cannot constrain"),

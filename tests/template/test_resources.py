@@ -167,7 +167,7 @@ def test_a_bad_condition_gives_one_error(conditions, message):
 
 
 def test_a_type_that_only_heat_has_is_a_warning_offline_and_an_error_in_a_stack():
-    text = "resources: {r: {type: OS::Zaqar::Queue, properties: {anything: 1}}}"
+    text = "resources: {r: {type: OS::Zaqar::Queue, properties: {name: 1}}}"
     assert "does not have Heat's type OS::Zaqar::Queue" in warnings(text, stack=None)[0]
     assert errors(text) == ["t.yaml:2:23: heatproof does not have Heat's type OS::Zaqar::Queue yet"]
 
@@ -177,7 +177,6 @@ def test_a_type_that_only_heat_has_is_a_warning_offline_and_an_error_in_a_stack(
     [
         ("{type: OS::Quantum::Net}", "OS::Quantum::Net is a deprecated name"),
         ("{type: OS::Neutron::Pool}", "creates nothing"),
-        ("{type: OS::Neutron::Net, update_policy: {a: b}}", "update_policy has no effect"),
         ("{type: Test::Server, properties: {flavor: f, network_id: n}}", "deprecated name"),
         ("{type: OS::Heat::None, type: OS::Heat::None}", "duplicate key 'type'"),
         ("{type: OS::Heat::None, metadata: {mac: 11:11:11:11:00:11}}", "base 60"),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from heatproof.template.definitions import Member
 from tests.template.kit import loaded, refusal
 
 HIDDEN = "parameters:\n  p: {type: string, hidden: true, constraints: [{length: {max: 3}}]}\n"
@@ -83,9 +84,10 @@ outputs:
         "metadata",
     }
     assert [output.value.is_secret(is_secret) for output in template.outputs.values()] == [
-        False,
+        True,
         True,
     ]
+    assert not template.outputs["plain"].value.is_secret(lambda _, name: name == "key")
 
 
 def test_a_secret_stays_one_in_a_nested_template():
@@ -94,3 +96,26 @@ def test_a_secret_stays_one_in_a_nested_template():
         "child.yaml", {"p": "x"}, resource="r", stack=None, secret=frozenset({"p"})
     )
     assert nested.outputs["o"].value.is_secret(lambda *_: False)
+
+
+@pytest.mark.parametrize(
+    ("value", "secret"), [("{get_param: p}", True), ("{get_attr: [db, key]}", True), ("a", False)]
+)
+@pytest.mark.parametrize("in_group", [False, True])
+def test_a_secret_stays_one_through_the_facade(value, secret, in_group):
+    holder = f"{{type: child.yaml, metadata: {{a: {value}}}}}"
+    if in_group:
+        holder = f"{{type: OS::Heat::ResourceGroup, properties: {{resource_def: {holder}}}}}"
+    template = loaded(
+        f"{HIDDEN}\nresources: {{db: {{type: OS::Heat::None}}, r: {holder}}}",
+        files={"child.yaml": "outputs: {o: {value: {resource_facade: metadata}}}"},
+        p="abc",
+    )
+    if in_group:
+        member = Member("r", "child.yaml", {}, frozenset(), {"a": "abc"})
+        template = template.of_members(template.resources["r"], [member])
+    nested = template.nested(
+        "child.yaml", {}, resource="r", stack=None, facade={"metadata": {"a": "abc"}}
+    )
+    shown = nested.outputs["o"].value
+    assert (shown.known, shown.is_secret(lambda *_: False)) == ({"a": "abc"}, secret)

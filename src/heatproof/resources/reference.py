@@ -12,7 +12,7 @@ from heatproof.template.schema import FORBID, REPLACE, UPDATE, List, Map, Proper
 
 # Where a type's `effect` or `always_replaced` goes by more than the property's `on_change`.
 DEPENDS = {
-    ("OS::Cinder::Volume", "size"): "A larger size extends it. A smaller one is refused.",
+    ("OS::Cinder::Volume", "size"): "A larger size extends it, and a smaller one is refused.",
     ("OS::Heat::TestResource", "value"): "A change replaces it if `update_replace` is true.",
     ("OS::Neutron::Port", "replacement_policy"): "With `REPLACE_ALWAYS`, every update replaces it.",
     ("OS::Nova::Server", "flavor"): "`flavor_update_policy` decides: resize or replace.",
@@ -110,7 +110,7 @@ def _notes(kind: ResourceType) -> Iterator[str]:
     if successor := heat_types.DEPRECATED.get(kind.name):
         yield f"Deprecated: use {successor}."
     if kind.is_link:
-        yield "A link. To replace it is to undo it and make it again; the objects that it joins stay."
+        yield "A link. To remake it is to undo it and make it again; the objects it joins stay."
     if kind.properties is None:
         yield "It accepts any property."
     if kind.attributes is None:

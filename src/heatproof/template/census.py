@@ -6,7 +6,7 @@ is left to apply them to ordinary files.
 
 import re
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 import yaml
@@ -16,6 +16,7 @@ from heatproof.template.limits import CHARACTERS_PER_VALUE, Limits
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 _JSON_EMPTY = re.compile(r"[\[{]\s*[\]}]")
 _DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
+_FEW_EVENTS = 20_000
 _IN_LIST, _AT_KEY, _AT_VALUE = 0, 1, -1  # Negating one gives the place of the next node.
 
 
@@ -28,6 +29,21 @@ class Excess(NamedTuple):
 def is_crowded(text: str, bounds: Limits) -> bool:
     """Every value that is spelt out comes with one of these signs."""
     return sum(map(text.count, ",:-?[{")) > bounds.values // 4
+
+
+def is_plainly_too_full(text: str, next_event: Callable[[], Any], bounds: Limits) -> bool:
+    """Goes by punctuation, since merely scanning that many values would take seconds.
+
+    Punctuation inside strings counts too, so a file that is only a few long strings is let off.
+    """
+    in_blocks = sum(text.count(sign + space) for sign in ":-" for space in " \r\n")
+    in_brackets = sum(map(text.count, ",[{")) - text.count("[]") - text.count("{}")
+    if max(in_blocks, in_brackets) <= bounds.values:
+        return False
+    try:
+        return any(islice(iter(next_event, None), _FEW_EVENTS, None))
+    except yaml.YAMLError:
+        return False
 
 
 def in_json(text: str, bounds: Limits) -> Excess | None:

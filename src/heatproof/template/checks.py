@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 
 from heatproof.model.values import UNKNOWN, Json, Properties
 from heatproof.template import limits
-from heatproof.template.compiler import Spent
+from heatproof.template.compiler import Spent, another_value_hint
 from heatproof.template.definitions import Resource, Template
 from heatproof.template.environment import Given
 from heatproof.template.expressions import no_attribute_is_secret
 from heatproof.template.heat_types import DEPRECATED_ATTRIBUTES
 from heatproof.template.levels import UNKNOWN_FACADE, Level, spend_resources
 from heatproof.template.limits import OverLimit
-from heatproof.template.nodes import Node
+from heatproof.template.nodes import Node, parameter_among
+from heatproof.template.outlines import outlines
 from heatproof.template.parameters import Caller
 from heatproof.template.problems import MASK, Problems, Span, did_you_mean
 from heatproof.template.properties import Fault, Path, check_fields, examine
@@ -55,16 +56,9 @@ class _Subject:
 
     def provisional_source(self, level: Level, *path: str | int) -> str | None:
         """A parameter that this value draws on, and that may hold a mere placeholder."""
-        pending = [self.node.find((*self.path, *path))[0]] if self.node else []
-        while pending and level.provisional:
-            node = pending.pop()
-            if named := node.get("get_param") or node.get("Ref"):
-                name = named.find([0])[0].value
-                if isinstance(name, str) and name in level.provisional:
-                    return name
-            if isinstance(node.value, dict | list):
-                pending += node.value.values() if isinstance(node.value, dict) else node.value
-        return None
+        if self.node is None:
+            return None
+        return parameter_among(self.node.find((*self.path, *path))[0], level.provisional)
 
     def place(self, *path: str | int, of_name: bool = False) -> Span:
         if self.node is None or not (path or self.path):
@@ -123,17 +117,23 @@ class Checker:
             check_fields(_GROUP_UPDATE_POLICY, policy, resource.type, ("update_policy",), faults)
             for fault in faults:
                 self.problems.add(resource.span, fault.message, hint=fault.hint)
-        elif resource.schema and not resource.type.endswith(("Group", "Deployments", "::None")):
-            self.problems.warn(resource.span, f"update_policy has no effect on {resource.type}")
+        elif not resource.is_template and not resource.type.endswith(("Group", "Deployments")):
+            self.problems.add(resource.span, f"{resource.type} takes no update_policy")
 
     def _subject(self, level: Level, subject: _Subject) -> Mapping[str, object] | None:
         """Gives the outputs of a nested template, if they can be told."""
         kind = subject.target.name
         if subject.target.is_template:
             return self._nested(level, subject, kind, ()) if kind in level.files else None
+        values = subject.values
         if schema := level.catalogue.get(kind):
             self._properties(level, schema, subject)
-        values = subject.values
+        elif (outline := outlines().get(kind)) and isinstance(values, dict):
+            for name in values:
+                if name not in outline.properties:
+                    at = subject.place(name, of_name=True)
+                    hint = did_you_mean(str(name), outline.properties)
+                    self.problems.add(at, f"{kind} has no property {name!r}", hint=hint)
         if self.spent is None or not isinstance(values, dict):
             return None
         if kind in _GROUPS:
@@ -158,9 +158,8 @@ class Checker:
         properties, faults = examine(schema, subject.values)
         for fault in faults:
             message, hint = fault.message, fault.hint
-            source = subject.provisional_source(level, *fault.path) if fault.by_value else None
-            if source:
-                hint = f"give the parameter {source!r} another value before you build"
+            if source := _placeholder_behind(fault, level, schema, subject):
+                hint = another_value_hint(source)
             if fault.from_type:
                 message = _masked(message, properties, schema, subject.secret)
             self.problems.add(
@@ -236,11 +235,29 @@ class Checker:
         return found[1].outputs
 
 
-def _attributes(resource: Resource) -> Mapping[str, object] | None:
-    return resource.schema.attributes if resource.schema else None
+def _placeholder_behind(
+    fault: Fault, level: Level, schema: TypeSchema, subject: _Subject
+) -> str | None:
+    """A provisional parameter to which another value could be given that mends the fault."""
+    if not fault.from_type:
+        source = subject.provisional_source(level, *fault.path)
+        # A json parameter can take a value of any shape.
+        any_shape = source in level.json_parameters and not fault.in_name
+        return source if fault.by_value or any_shape else None
+    for name in subject.values:
+        if source := subject.provisional_source(level, name):
+            _, left = examine(schema, subject.values | {name: UNKNOWN})
+            if fault not in left and not isinstance(subject.values[name] or None, dict | list):
+                return source
+    return None
 
 
-def _has_attribute(resource: Resource, known: Mapping[str, object], name: str) -> bool:
+def _attributes(resource: Resource) -> Collection[str] | None:
+    known = resource.schema or outlines().get(resource.type)
+    return known.attributes if known else None
+
+
+def _has_attribute(resource: Resource, known: Collection[str], name: str) -> bool:
     if name in known or name == "show":
         return True
     return resource.is_template and (name.startswith("resource.") or name == "OS::stack_id")

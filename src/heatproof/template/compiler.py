@@ -23,7 +23,7 @@ from heatproof.template.expressions import (
     no_attribute_is_secret,
 )
 from heatproof.template.limits import OverLimit
-from heatproof.template.nodes import Node
+from heatproof.template.nodes import Node, parameter_among
 from heatproof.template.problems import Problems, Span, did_you_mean, kind_of
 from heatproof.template.versions import (
     SUCCESSORS,
@@ -68,7 +68,10 @@ class Spent:
 
 @dataclass(kw_only=True)
 class Compiler:
-    """While `lenient`, a value that cannot be worked out is a warning, and fails only if used."""
+    """While `lenient`, a value that cannot be worked out is a warning, and fails only if used.
+
+    So is one that draws on a `provisional` parameter, whose value may be a mere placeholder.
+    """
 
     version: Version
     parameters: Mapping[str, Constant]
@@ -80,6 +83,7 @@ class Compiler:
     problems: Problems
     spent: Spent
     functions: Functions
+    provisional: frozenset[str] = frozenset()
     uses: list[Use] = field(default_factory=list)
     switched_off: set[str] = field(default_factory=set)
     lenient: bool = False
@@ -164,7 +168,7 @@ class Compiler:
             except Misuse as error:
                 self.problems.add(node.label, f"{name} {error}")
                 return _UNKNOWN
-            return self._call(name, function, arguments, node.label)
+            return self._call(name, function, arguments, node)
         if isinstance(arguments, Failing):
             return arguments
         if function is Form.REF:
@@ -189,12 +193,13 @@ class Compiler:
                 if not isinstance(arguments.known, list) or len(arguments.known) != 3:
                     return self.malformed(name, node, "[mapping, key, key]")
                 whole = ListOf([Constant(self.mappings), *_parts(arguments)])
-                return self._call(name, _FIND_IN_MAP, whole, node.label)
+                return self._call(name, _FIND_IN_MAP, whole, node)
         message = f"{name} gives ['nova'], Nova's default zone: the cloud is not asked"
         self.problems.warn(node.label, message)
         return Constant(["nova"])
 
-    def _call(self, name: str, function: Function, arguments: Expression, at: Span) -> Expression:
+    def _call(self, name: str, function: Function, arguments: Expression, node: Node) -> Expression:
+        at = node.label
         try:
             if function is _PARAMETER_PATH:
                 known = function.apply(arguments.known)
@@ -202,6 +207,9 @@ class Compiler:
                 known, cost = function.costed(arguments.known)
                 self.spent.compute(cost)
         except Misuse as error:
+            if source := parameter_among(node, self.provisional):
+                self.problems.warn(at, f"{name} {error}", hint=another_value_hint(source))
+                return _UNKNOWN
             return self.fail(at, f"{name} {error}")
         except OverLimit as error:
             if error.limit not in ("yaql_items", "yaql_bytes"):
@@ -248,7 +256,7 @@ class Compiler:
             return self.fail(at, f"there is no {what} {first.known!r}", hint)
         if not path:
             return parameter
-        return self._call(name, _PARAMETER_PATH, ListOf([parameter, *path]), node.label)
+        return self._call(name, _PARAMETER_PATH, ListOf([parameter, *path]), node)
 
     def _late_parameter(
         self, name: str, first: Expression, path: list[Expression], node: Node
@@ -346,6 +354,10 @@ class Compiler:
         part = words[node.value]
         value = self.facade.get(part, "Delete" if part == "deletion_policy" else {})
         return value if isinstance(value, Constant) else Constant(value)
+
+
+def another_value_hint(parameter: str) -> str:
+    return f"give the parameter {parameter!r} another value before you build"
 
 
 def _as_written(arguments: Expression, node: Node) -> Json:

@@ -64,7 +64,11 @@ class ConditionalCompiler(Compiler):
         node = self.conditions[name]
         if isinstance(node.value, str) and node.value.lower() in ("true", "false"):
             return node.value.lower() == "true"
-        if not isinstance(node.value, bool | dict):
+        named = node.value if isinstance(node.value, dict) else ()
+        is_call = len(named) == 1 and any(
+            key in self.functions or key in self.version.functions for key in named
+        )
+        if not isinstance(node.value, bool) and not is_call:
             hint = f"use true, false or one of {', '.join(self.functions)}"
             self.problems.add(
                 node, f"condition {name!r} cannot be {kind_of(node.value)}", hint=hint

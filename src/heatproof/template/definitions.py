@@ -6,7 +6,13 @@ from typing import Protocol
 from urllib.parse import quote
 
 from heatproof.model.values import Json
-from heatproof.template.expressions import Expression, IsSecretAttribute, MapOf
+from heatproof.template.expressions import (
+    Constant,
+    Expression,
+    IsSecretAttribute,
+    MapOf,
+    any_attribute_is_secret,
+)
 from heatproof.template.nodes import Node
 from heatproof.template.problems import Problem, Span
 from heatproof.template.properties import current_name
@@ -178,6 +184,13 @@ class Template:
 
         `source` is a key of the goal's files, or a template itself as text or as a map. The
         parameters named in `secret` become hidden. `facade` holds the resource's evaluated
-        `metadata`, `update_policy` and `deletion_policy`, for `resource_facade`.
+        `metadata`, `update_policy` and `deletion_policy`, for `resource_facade`. A part given as
+        a `Constant` says itself whether it is secret. Any other is, if it may draw on a secret.
         """
-        return self.level.nested(source, parameters, resource, stack, secret, facade)
+        parts = dict(facade or {})
+        if holder := self.resources.get(resource):
+            for name in parts.keys() & {"metadata", "update_policy"}:
+                if not isinstance(parts[name], Constant):
+                    secret_part = getattr(holder, name).is_secret(any_attribute_is_secret)
+                    parts[name] = Constant(parts[name], secret_part)
+        return self.level.nested(source, parameters, resource, stack, secret, parts)

@@ -230,3 +230,7 @@ class Attribute(Expression):
 
 def no_attribute_is_secret(resource: str, name: str | None) -> bool:
     return False
+
+
+def any_attribute_is_secret(resource: str, name: str | None) -> bool:
+    return True

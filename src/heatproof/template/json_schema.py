@@ -104,7 +104,9 @@ def _sections(version: Version, typed: list[str]) -> dict[str, Json]:
         **{key: {} for key in version.sections if key not in VERSION_KEYS},
         word("parameters"): section("type", parameter),
         word("resources"): section("type", resource, **unless_external),
-        word("outputs"): section("value", anything("value description condition")),
+        word("outputs"): section(
+            "value", anything("value description condition"), additionalProperties=True
+        ),
     }
 
 

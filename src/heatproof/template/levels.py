@@ -11,7 +11,7 @@ from heatproof.template.compiler import Spent, Use
 from heatproof.template.conditions import ConditionalCompiler
 from heatproof.template.definitions import Member, Resource, StackIdentity, Template
 from heatproof.template.environment import Environment, Given
-from heatproof.template.expressions import Constant, MapOf
+from heatproof.template.expressions import Constant, MapOf, any_attribute_is_secret
 from heatproof.template.heat_types import DEPRECATED, HEAT_TYPES, RETIRED
 from heatproof.template.limits import OverLimit
 from heatproof.template.nodes import Node, entries, text_of
@@ -59,6 +59,8 @@ class Level:
     check: Callable[["Level", Template, Problems], None]
     ancestry: tuple[tuple[str, Json], ...] = ()
     provisional: frozenset[str] = frozenset()
+    json_parameters: frozenset[str] = frozenset()
+    is_top: bool = False
     places: dict[str, Span] = field(default_factory=dict)
     uses: list[Use] = field(default_factory=list)
 
@@ -79,6 +81,7 @@ class Level:
             root, f"a template of version {version.name}", problems, version.sections
         )
         parameters = Binder(version, self.environment, caller, self.building, problems).bind(root)
+        self.json_parameters = frozenset(n for n in parameters if parameters[n].type == "json")
         values = {
             name: Constant(value) for name, value in pseudo_parameters(version, stack).items()
         }
@@ -87,12 +90,14 @@ class Level:
         }
         nodes = entries(sections.get(word("resources")), word("resources"), problems)
         spend_resources(spent, len(nodes), sections.get(word("resources")), problems)
+        if (conditions := sections.get(word("conditions"))) and conditions.value is None:
+            problems.add(conditions.label, "this section cannot be empty", hint="remove it")
         mappings = entries(sections.get("Mappings"), "Mappings", problems)
         compiler = ConditionalCompiler(
             version=version,
             parameters=values,
             resources=nodes,
-            conditions=entries(sections.get(word("conditions")), word("conditions"), problems),
+            conditions=entries(conditions, word("conditions"), problems),
             mappings={name: node.plain() for name, node in mappings.items()},
             files=self.files,
             base=self.base,
@@ -100,6 +105,7 @@ class Level:
             problems=problems,
             spent=spent,
             functions=version.functions,
+            provisional=self.provisional,
             uses=self.uses,
         )
 
@@ -109,6 +115,9 @@ class Level:
         reader = Sections(compiler, self.catalogue, self.environment.registry, resolve)
         resources = reader.resources()
         outputs = reader.outputs(sections.get(word("outputs")))
+        for name in resources.keys() & parameters.keys():
+            message = f"{name!r} names both a resource and a parameter"
+            problems.add(resources[name].span, message, hint="rename one of them")
         undecided = compiler.undecided
         compiler.check_unused()
         self.places = {name: resource.span for name, resource in resources.items()}
@@ -139,9 +148,10 @@ class Level:
             if "::" not in name and "." in name:
                 hint = "the name of a nested template must end in .yaml or .template"
             mapped = "" if name == written else f", which {written} is mapped to"
-            problems.add(at, f"there is no resource type {name!r}{mapped}", hint=hint)
+            message = f"there is no resource type {name!r}{mapped}"
+            problems.add(at, message, hint=hint, warning=not match and self._may_be_mapped(name))
         elif name not in self.catalogue:
-            outcome = "" if self.building else ", so it is not checked and cannot be built"
+            outcome = "" if self.building else ", so it cannot be built"
             message = f"heatproof does not have Heat's type {name} yet{outcome}"
             problems.add(at, message, warning=not self.building)
         if name in RETIRED:
@@ -152,10 +162,17 @@ class Level:
             problems.warn(at, f"{written} is a deprecated name", hint=f"write {name}")
         return target
 
+    def _may_be_mapped(self, name: str) -> bool:
+        """Heat's own check passes a nested type whose registry has not been given yet."""
+        registry = self.environment.registry
+        if self.building or self.is_top or registry.types or registry.resources:
+            return False
+        return "::" in name and not name.startswith(("OS::", "AWS::"))
+
     def members_of(self, group: str) -> "Level":
         """The level of a group's members. In Heat they make up a nested stack of their own."""
         registry = self.environment.registry.inside(group, None)
-        return replace(self, environment=replace(self.environment, registry=registry))
+        return replace(self, environment=replace(self.environment, registry=registry), is_top=False)
 
     def resolve_type(self, written_type: str, resource_name: str) -> str:
         at = self.places.get(resource_name)
@@ -164,6 +181,8 @@ class Level:
 
     def of_members(self, group: Resource, members: Sequence[Member]) -> Template:
         level = replace(self.members_of(group.name), places={m.name: group.span for m in members})
+        metadata = group.properties.part("resource_def").part("metadata")
+        secret_metadata = metadata.is_secret(any_attribute_is_secret)
 
         def define(member: Member, problems: Problems) -> Resource:
             target = level.target(member.written_type, member.name, group.span, problems)
@@ -175,7 +194,7 @@ class Level:
                 written_type=member.written_type,
                 is_template=target.is_template,
                 properties=MapOf({k: Constant(v, k in member.secret) for k, v in values}),
-                metadata=Constant(member.metadata),
+                metadata=Constant(member.metadata, secret_metadata and bool(member.metadata)),
                 update_policy=Constant(None),
                 depends_on=member.after,
                 deletion_policy="Delete",
@@ -257,6 +276,7 @@ class Level:
             base=key or self.base,
             ancestry=(*self.ancestry, entry),
             provisional=frozenset(name for name in given if given[name].provisional),
+            is_top=False,
             uses=[],
         )
         template = level.read(root, stack, caller, facade, problems, spent)

@@ -27,7 +27,7 @@ class Limits:
     group_size: int = 20_000
     stack_depth: int = 10
     pattern_ms: int = 500
-    yaql_ms: int = 1000
+    yaql_ms: int = 500
     yaql_items: int = 200
     yaql_bytes: int = 10_000
 

@@ -38,6 +38,7 @@ def load(goal: Goal, catalogue: Catalogue, *, stack: StackIdentity | None) -> Te
             environment=environment,
             base=name,
             check=_check_one_level,
+            is_top=True,
             ancestry=((name, None),),
             provisional=frozenset() if stack else _declared(root) - goal.parameters.keys(),
         )

@@ -86,3 +86,17 @@ def names(node: Node | None, what: str, problems: Problems) -> list[Node]:
 
 def text_of(node: Node | None) -> str:
     return "" if node is None or node.value is None else str(node.plain())
+
+
+def parameter_among(node: Node, wanted: Collection[str]) -> str | None:
+    """One of these parameters that the value draws on."""
+    pending = [node]
+    while pending and wanted:
+        node = pending.pop()
+        if named := node.get("get_param") or node.get("Ref"):
+            name = named.find([0])[0].value
+            if isinstance(name, str) and name in wanted:
+                return name
+        if isinstance(node.value, dict | list):
+            pending += node.value.values() if isinstance(node.value, dict) else node.value
+    return None

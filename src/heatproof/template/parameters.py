@@ -219,7 +219,10 @@ class Binder:
             # With no stack, a default may be a placeholder that every user overrides.
             used = not layers and (self.needs_values or self.caller)
             rules = constraints if used else [c for c in constraints if not c.custom]
-            value = settled([Given(default.plain(), default)], "the default of parameter", rules)
+            # With no constraint, one of the wrong type does no harm until it is used.
+            harmless = not used and not constraints and kind != "comma_delimited_list"
+            given = Given(default.plain(), default, provisional=harmless)
+            value = settled([given], "the default of parameter", rules)
             if not layers:
                 return value
         if layers:
@@ -273,6 +276,8 @@ class Binder:
 
     def _check_groups(self, section: Node | None, parameters: Mapping[str, Parameter]) -> None:
         problems = self.problems
+        if section and section.value in ({}, ""):
+            return
         grouped = set()
         for group in items(section, "parameter_groups", problems):
             keys = entries(group, "a parameter group", problems)

@@ -69,8 +69,11 @@ def _parse(name: str, text: str, bounds: Limits) -> _Parsed:
     try:
         if len(text) > bounds.file_bytes:
             raise tree.over(Span(source, 1, 1, 1, 1), "file_bytes")
+        crowded = census.is_crowded(source.text, bounds)
+        if crowded and census.is_plainly_too_full(text, _LOADER(source.text).get_event, bounds):
+            raise tree.over(Span(source, 1, 1, 1, 1), "values")
         is_json = _is_json(source.text)
-        if census.is_crowded(source.text, bounds):
+        if crowded:
             _count_first(tree, is_json)
         if is_json:
             _read_json(tree)

@@ -33,7 +33,11 @@ class Source:
 
     @cached_property
     def lines(self) -> list[str]:
-        return LINE_BREAK.split(self.text)
+        """As `LINE_BREAK` would split it, which takes many times as long."""
+        text = self.text.replace("\r\n", "\n")
+        for other in "\r\x85\u2028\u2029":
+            text = text.replace(other, "\n")
+        return text.split("\n")
 
 
 class Span(Struct, gc=False, eq=False):

@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 from heatproof.model.values import Json, Unknown
 from heatproof.template.compiler import Compiler
 from heatproof.template.definitions import Output, Resource
-from heatproof.template.expressions import Constant, Expression, Failing
+from heatproof.template.expressions import Constant, Expression, Failing, MapOf
 from heatproof.template.limits import READS_PER_VALUE, OverLimit, measure
 from heatproof.template.nodes import Node, entries, names, text_of
 from heatproof.template.ordering import in_dependency_order
 from heatproof.template.problems import Problems, Span, closest, did_you_mean, kind_of
 from heatproof.template.properties import current_name
 from heatproof.template.registry import Registry, Target
-from heatproof.template.schema import Catalogue, List, Map, Property
+from heatproof.template.schema import UPDATE, Catalogue, List, Map, Property, TypeSchema
 
 _EMPTY = Constant({})
 _POLICIES = ("Delete", "Retain", "Snapshot")
@@ -63,8 +63,8 @@ class Sections:
         node = definition.get(self.words["condition"]) if "condition" in self.words else None
         return self.compiler.truth(node) if node else True
 
-    def _keys(self, node: Node, what: str, allowed: list[str]) -> dict[str, Node]:
-        """Heat passes over a stray key in CFN, but not in HOT."""
+    def _keys(self, node: Node, what: str, allowed: list[str], strict: bool) -> dict[str, Node]:
+        """Heat passes over a stray key, except in a HOT resource."""
         keys = entries(node, what, self.problems)
         for key, item in keys.items():
             if key not in allowed:
@@ -72,15 +72,19 @@ class Sections:
                 if self.version.is_hot and key in ("condition", "external_id"):
                     hint = "it needs heat_template_version 2016-10-14 or later"
                 message = f"{what} has no key {key!r}"
-                self.problems.add(item.label, message, hint=hint, warning=not self.version.is_hot)
+                self.problems.add(item.label, message, hint=hint, warning=not strict)
         return keys
 
     def _resource(self, name: str, node: Node) -> tuple[Resource, dict[str, Span]] | None:
         problems, words = self.problems, self.words
         errors = problems.errors
-        keys = self._keys(node, f"resource {name!r}", list(words.values()))
+        keys = self._keys(node, f"resource {name!r}", list(words.values()), self.version.is_hot)
         if "/" in name:
             problems.add(node.label, "the name of a resource cannot hold '/'")
+        description = keys.get(words["description"])
+        if description and not isinstance(description.value, str):
+            message = f"a description must be a string, not {kind_of(description.value)}"
+            problems.add(description.label, message)
         type_node = keys.get(words["type"])
         if type_node is None or not isinstance(type_node.value, str) or not type_node.value:
             if errors == problems.errors:
@@ -102,7 +106,7 @@ class Sections:
             written_type=type_node.value,
             is_template=target.is_template,
             span=node.label,
-            properties=self._map(node, "properties"),
+            properties=_described(self._map(node, "properties"), description, schema),
             metadata=self._map(node, "metadata"),
             update_policy=self._map(node, "update_policy"),
             depends_on=(),
@@ -191,7 +195,7 @@ class Sections:
         outputs = {}
         for name, node in entries(section, word("outputs"), self.problems).items():
             errors = self.problems.errors
-            keys = self._keys(node, f"output {name!r}", self.output_keys)
+            keys = self._keys(node, f"output {name!r}", self.output_keys, strict=False)
             value: Expression = Constant(None)
             if word("value") not in keys:
                 if errors == self.problems.errors:
@@ -204,6 +208,17 @@ class Sections:
                     value = Constant(Unknown())
             outputs[name] = Output(value, text_of(keys.get(word("description"))))
         return outputs
+
+
+def _described(properties: Expression, text: Node | None, schema: TypeSchema | None) -> Expression:
+    """As in Heat, a resource's description stands in for the property, if that can be updated."""
+    field = (schema.properties or {}).get("description") if schema else None
+    if not text or not field or field.on_change is not UPDATE or field.default is not None:
+        return properties
+    if not isinstance(properties, MapOf) and properties is not _EMPTY:
+        return properties
+    given = properties.entries if isinstance(properties, MapOf) else {}
+    return MapOf({"description": Constant(text.plain()), **given})
 
 
 def hide_secrets(node: Node, fields: Mapping[str, Property], problems: Problems) -> None:

@@ -9,7 +9,7 @@ from heatproof.template.limits import OverLimit
 from heatproof.template.problems import LINE_BREAK, Problem, Source, Span
 
 _NOT_IN_YAML = re.compile("[^\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-_MAY_HOLD_SECRETS = re.compile("hidden|noecho|pass|secret|private_key|token", re.IGNORECASE)
+_MAY_HOLD_SECRETS = ("hidden", "noecho", "pass", "secret", "private_key", "token")
 _KEY = re.compile(r"""[\s-]*(?:["']?[\w:.*-]+["']?:(?:\s+|$))?""")
 _HINTS = {
     "mapping values are not allowed": "check the indentation, and quote text that holds ': '",
@@ -70,7 +70,9 @@ def explain(source: Source, error: Exception) -> Problem:
 def guarded_part(span: Span, all_secret: bool) -> list[Span]:
     """What to mask on a line of an unreadable file, where no one can tell which value is secret."""
     source = span.source
-    if span.line > len(source.lines) or not (all_secret or _MAY_HOLD_SECRETS.search(source.text)):
+    lowered = source.text.lower()
+    guarded = all_secret or any(word in lowered for word in _MAY_HOLD_SECRETS)
+    if not guarded or span.line > len(source.lines):
         return []
     text = source.lines[span.line - 1]
     key = _KEY.match(text)

@@ -12,6 +12,7 @@ from heatproof.template.limits import OverLimit, allow_text
 from heatproof.template.problems import kind_of
 
 URL_PARTS = ("scheme", "username", "password", "host", "port", "path", "query", "fragment")
+_SORTED_JSON = json.JSONEncoder(sort_keys=True)
 
 
 def expect(value: Json, kind: type, role: str) -> Any:
@@ -22,7 +23,7 @@ def expect(value: Json, kind: type, role: str) -> Any:
 
 def _as_json(value: Json) -> str:
     try:
-        return json.dumps(value, sort_keys=True)
+        return _SORTED_JSON.encode(value)
     except TypeError:
         raise Misuse("cannot write a map whose keys are of mixed types") from None
 
@@ -55,7 +56,7 @@ def join_many(arguments: Json) -> str:
 
 def join_effort(arguments: Json, size: int) -> int:
     """Each map or list is written as JSON."""
-    return 9 * sum(type(piece) is not str for pieces in arguments[1:] for piece in pieces or ())
+    return 16 * sum(type(piece) is not str for pieces in arguments[1:] for piece in pieces or ())
 
 
 def replace(

@@ -252,7 +252,10 @@ SUCCESSORS = {
 
 def warn_if_meant_as_function(name: str, at: Span, version: Version, problems: Problems) -> None:
     """Heat silently reads a function that the version lacks as a map with one entry."""
-    if name in _INTRODUCED or name.startswith("Fn::"):
+    if "\xa0" in name and name.strip() in version.functions:
+        message = f"{name.strip()} is plain data here, because of a no-break space beside it"
+        problems.warn(at, message, hint="replace it with a plain space")
+    elif name in _INTRODUCED or name.startswith("Fn::"):
         hint = None
         if version.is_hot and name in _INTRODUCED:
             hint = f"it needs heat_template_version {_INTRODUCED[name]} or later"

@@ -1,0 +1,269 @@
+"""The names of the properties and attributes of Heat 27's types that have no declaration here.
+
+With them `validate` finds a misspelt name even in a resource that it cannot otherwise check.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+# A type, its properties, a bar and its attributes. A star stands for any name.
+_TABLE = """\
+AWS::AutoScaling::AutoScalingGroup AvailabilityZones Cooldown DesiredCapacity HealthCheckGracePeriod
+  HealthCheckType InstanceId LaunchConfigurationName LoadBalancerNames MaxSize MinSize Tags
+  VPCZoneIdentifier | InstanceList
+AWS::AutoScaling::LaunchConfiguration BlockDeviceMappings ImageId InstanceId InstanceType KernelId
+  KeyName NovaSchedulerHints RamDiskId SecurityGroups UserData |
+AWS::AutoScaling::ScalingPolicy AdjustmentType AutoScalingGroupName Cooldown MinAdjustmentStep
+  ScalingAdjustment | AlarmUrl
+AWS::CloudFormation::WaitCondition Count Handle Timeout | Data
+AWS::CloudFormation::WaitConditionHandle |
+AWS::EC2::EIP Domain InstanceId | AllocationId
+AWS::EC2::EIPAssociation AllocationId EIP InstanceId NetworkInterfaceId |
+AWS::EC2::Instance AvailabilityZone BlockDeviceMappings DisableApiTermination ImageId InstanceType
+  KernelId KeyName Monitoring NetworkInterfaces NovaSchedulerHints PlacementGroupName
+  PrivateIpAddress RamDiskId SecurityGroupIds SecurityGroups SourceDestCheck SubnetId Tags Tenancy
+  UserData Volumes | AvailabilityZone PrivateDnsName PrivateIp PublicDnsName PublicIp
+AWS::EC2::InternetGateway Tags |
+AWS::EC2::NetworkInterface Description GroupSet PrivateIpAddress SourceDestCheck SubnetId Tags |
+  PrivateIpAddress
+AWS::EC2::RouteTable Tags VpcId |
+AWS::EC2::SecurityGroup GroupDescription SecurityGroupEgress SecurityGroupIngress VpcId |
+AWS::EC2::Subnet AvailabilityZone CidrBlock Tags VpcId | AvailabilityZone
+AWS::EC2::SubnetRouteTableAssociation RouteTableId SubnetId |
+AWS::EC2::VPC CidrBlock InstanceTenancy Tags |
+AWS::EC2::VPCGatewayAttachment InternetGatewayId VpcId VpnGatewayId |
+AWS::EC2::Volume AvailabilityZone Size SnapshotId Tags |
+AWS::EC2::VolumeAttachment Device InstanceId VolumeId |
+AWS::ElasticLoadBalancing::LoadBalancer AppCookieStickinessPolicy AvailabilityZones HealthCheck
+  Instances LBCookieStickinessPolicy Listeners SecurityGroups Subnets | CanonicalHostedZoneName
+  CanonicalHostedZoneNameID DNSName SourceSecurityGroup.GroupName SourceSecurityGroup.OwnerAlias
+AWS::IAM::AccessKey Serial Status UserName | SecretAccessKey UserName
+AWS::IAM::User Groups LoginProfile Path Policies |
+AWS::S3::Bucket AccessControl Tags WebsiteConfiguration | DomainName WebsiteURL
+OS::Aodh::Alarm alarm_actions alarm_queues comparison_operator description enabled
+  evaluation_periods insufficient_data_actions insufficient_data_queues matching_metadata meter_name
+  ok_actions ok_queues period query repeat_actions severity statistic threshold time_constraints |
+OS::Aodh::CompositeAlarm alarm_actions alarm_queues composite_rule description enabled
+  insufficient_data_actions insufficient_data_queues ok_actions ok_queues repeat_actions severity
+  time_constraints |
+OS::Aodh::EventAlarm alarm_actions alarm_queues description enabled event_type
+  insufficient_data_actions insufficient_data_queues ok_actions ok_queues query repeat_actions
+  severity time_constraints |
+OS::Aodh::GnocchiAggregationByMetricsAlarm aggregation_method alarm_actions alarm_queues
+  comparison_operator description enabled evaluation_periods granularity insufficient_data_actions
+  insufficient_data_queues metrics ok_actions ok_queues repeat_actions severity threshold
+  time_constraints |
+OS::Aodh::GnocchiAggregationByResourcesAlarm aggregation_method alarm_actions alarm_queues
+  comparison_operator description enabled evaluation_periods granularity insufficient_data_actions
+  insufficient_data_queues metric ok_actions ok_queues query repeat_actions resource_type severity
+  threshold time_constraints |
+OS::Aodh::GnocchiResourcesAlarm aggregation_method alarm_actions alarm_queues comparison_operator
+  description enabled evaluation_periods granularity insufficient_data_actions
+  insufficient_data_queues metric ok_actions ok_queues repeat_actions resource_id resource_type
+  severity threshold time_constraints |
+OS::Aodh::LBMemberHealthAlarm alarm_actions alarm_queues autoscaling_group_id description enabled
+  insufficient_data_actions insufficient_data_queues ok_actions ok_queues pool repeat_actions
+  severity stack time_constraints |
+OS::Aodh::PrometheusAlarm alarm_actions alarm_queues comparison_operator description enabled
+  insufficient_data_actions insufficient_data_queues ok_actions ok_queues query repeat_actions
+  severity threshold time_constraints |
+OS::Barbican::CertificateContainer certificate_ref intermediates_ref name private_key_passphrase_ref
+  private_key_ref | consumers container_ref secret_refs status
+OS::Barbican::GenericContainer name secrets | consumers container_ref secret_refs status
+OS::Barbican::Order algorithm bit_length ca_id expiration mode name pass_phrase payload_content_type
+  profile request_data request_type source_container_ref subject_dn type | certificate container_ref
+  intermediates order_ref private_key public_key secret_ref status
+OS::Barbican::RSAContainer name private_key_passphrase_ref private_key_ref public_key_ref |
+  consumers container_ref secret_refs status
+OS::Barbican::Secret algorithm bit_length expiration mode name payload payload_content_encoding
+  payload_content_type secret_type | decrypted_payload status
+OS::Blazar::Host extra_capability name | cpu_info created_at extra_capability hypervisor_hostname
+  hypervisor_type hypervisor_version local_gb memory_mb reservable service_name status trust_id
+  updated_at vcpus
+OS::Blazar::Lease before_end_date end_date events name reservations start_date | created_at degraded
+  end_date events name project_id reservations start_date status trust_id updated_at user_id
+OS::Cinder::EncryptedVolumeType cipher control_location key_size provider volume_type |
+OS::Cinder::QoSAssociation qos_specs volume_types |
+OS::Cinder::QoSSpecs name specs |
+OS::Cinder::Quota backup_gigabytes backups gigabytes project snapshots volumes |
+OS::Cinder::VolumeType description is_public metadata name projects |
+OS::Designate::RecordSet description name records ttl type zone |
+OS::Designate::Zone attributes description email masters name primaries ttl type | serial
+OS::Glance::WebImage active architecture container_format disk_format extra_properties id kernel_id
+  location members min_disk min_ram name os_distro os_version owner protected ramdisk_id tags
+  visibility |
+OS::Heat::AccessPolicy AllowedResources |
+OS::Heat::AutoScalingGroup cooldown desired_capacity max_size min_size resource rolling_updates | *
+OS::Heat::Delay actions jitter_multiplier max_jitter min_wait |
+OS::Heat::DeployedServer deployment_swift_data metadata name software_config_transport | name
+  os_collect_config
+OS::Heat::InstanceGroup AvailabilityZones LaunchConfigurationName LoadBalancerNames Size Tags |
+  InstanceList
+OS::Heat::ScalingPolicy adjustment_type auto_scaling_group_id cooldown min_adjustment_step
+  scaling_adjustment | alarm_url signal_url
+OS::Heat::SoftwareComponent configs inputs options outputs | config
+OS::Heat::SoftwareDeployment actions config input_values name server signal_transport | *
+OS::Heat::SoftwareDeploymentGroup actions config input_values name servers signal_transport | *
+OS::Heat::SoftwareDeployments actions config input_values name servers signal_transport | *
+OS::Heat::StructuredDeployment actions config input_key input_values input_values_validate name
+  server signal_transport | *
+OS::Heat::StructuredDeploymentGroup actions config input_key input_values input_values_validate name
+  servers signal_transport | *
+OS::Heat::StructuredDeployments actions config input_key input_values input_values_validate name
+  servers signal_transport | *
+OS::Heat::SwiftSignal count handle timeout | data
+OS::Heat::SwiftSignalHandle | curl_cli endpoint token
+OS::Heat::UpdateWaitConditionHandle |
+OS::Heat::WaitCondition count handle timeout | data
+OS::Heat::WaitConditionHandle signal_transport | curl_cli endpoint signal token
+OS::Ironic::Port address extra is_smartnic local_link_connection node physical_network portgroup
+  pxe_enabled | address extra internal_info is_smartnic local_link_connection node_uuid
+  physical_network portgroup_uuid pxe_enabled
+OS::Keystone::Domain description enabled name |
+OS::Keystone::Endpoint enabled interface name region service url |
+OS::Keystone::Group description domain name roles |
+OS::Keystone::GroupRoleAssignment group roles |
+OS::Keystone::Project description domain enabled name parent tags | domain_id enabled is_domain name
+  parent_id
+OS::Keystone::Region description enabled id parent_region |
+OS::Keystone::Role domain name |
+OS::Keystone::Service description enabled name type |
+OS::Keystone::User default_project description domain email enabled groups name password roles |
+  default_project_id domain_id enabled name password_expires_at
+OS::Keystone::UserRoleAssignment roles user |
+OS::Magnum::BayModel coe dns_nameserver docker_storage_driver docker_volume_size external_network
+  fixed_network fixed_subnet flavor floating_ip_enabled http_proxy https_proxy image keypair labels
+  master_flavor master_lb_enabled name network_driver no_proxy public registry_enabled server_type
+  tls_disabled volume_driver |
+OS::Magnum::Cluster cluster_template create_timeout discovery_url keypair master_count name
+  node_count | api_address cluster_template_id coe_version container_version create_timeout
+  discovery_url keypair master_addresses master_count name node_addresses node_count stack_id status
+  status_reason
+OS::Magnum::ClusterTemplate coe dns_nameserver docker_storage_driver docker_volume_size
+  external_network fixed_network fixed_subnet flavor floating_ip_enabled http_proxy https_proxy
+  image keypair labels master_flavor master_lb_enabled name network_driver no_proxy public
+  registry_enabled server_type tls_disabled volume_driver |
+OS::Manila::SecurityService description dns_ip domain name password server type user |
+OS::Manila::Share access_rules description is_public metadata name share_network share_protocol
+  share_type size snapshot | availability_zone created_at export_locations host project_id
+  share_server_id status
+OS::Manila::ShareNetwork description name neutron_network neutron_subnet nova_network
+  security_services | cidr ip_version network_type segmentation_id
+OS::Manila::ShareType driver_handles_share_servers extra_specs is_public name snapshot_support |
+OS::Mistral::CronTrigger count first_time name pattern workflow | next_execution_time
+  remaining_executions
+OS::Mistral::ExternalResource actions always_update description input replace_on_change_inputs |
+  output
+OS::Mistral::Workflow description input name output params tags task_defaults tasks type
+  use_request_body_as_input | alarm_url data executions
+OS::Neutron::AddressScope ip_version name shared tenant_id |
+OS::Neutron::ExtraRoute destination nexthop router_id |
+OS::Neutron::ExtraRouteSet router routes |
+OS::Neutron::Firewall admin_state_up description firewall_policy_id name shared value_specs |
+  admin_state_up description firewall_policy_id name shared status tenant_id
+OS::Neutron::FirewallPolicy audited description firewall_rules name shared | audited description
+  firewall_rules name shared tenant_id
+OS::Neutron::FirewallRule action description destination_ip_address destination_port enabled
+  ip_version name protocol shared source_ip_address source_port | action description
+  destination_ip_address destination_port enabled firewall_policy_id ip_version name position
+  protocol shared source_ip_address source_port tenant_id
+OS::Neutron::FloatingIPPortForward external_port floating_ip internal_ip_address internal_port
+  internal_port_number protocol |
+OS::Neutron::FlowClassifier description destination_ip_prefix destination_port_range_max
+  destination_port_range_min ethertype l7_parameters logical_destination_port logical_source_port
+  name protocol source_ip_prefix source_port_range_max source_port_range_min |
+OS::Neutron::IKEPolicy auth_algorithm description encryption_algorithm ike_version lifetime name pfs
+  phase1_negotiation_mode | auth_algorithm description encryption_algorithm ike_version lifetime
+  name pfs phase1_negotiation_mode tenant_id
+OS::Neutron::IPsecPolicy auth_algorithm description encapsulation_mode encryption_algorithm lifetime
+  name pfs transform_protocol | auth_algorithm description encapsulation_mode encryption_algorithm
+  lifetime name pfs tenant_id transform_protocol
+OS::Neutron::IPsecSiteConnection admin_state_up description dpd ikepolicy_id initiator
+  ipsecpolicy_id mtu name peer_address peer_cidrs peer_id psk vpnservice_id | admin_state_up
+  auth_mode description dpd ikepolicy_id initiator ipsecpolicy_id mtu name peer_address peer_cidrs
+  peer_id psk route_mode status tenant_id vpnservice_id
+OS::Neutron::L2Gateway devices name |
+OS::Neutron::L2GatewayConnection l2_gateway_id network_id segmentation_id |
+OS::Neutron::MeteringLabel description name shared | description name shared
+OS::Neutron::MeteringRule direction excluded metering_label_id remote_ip_prefix | direction excluded
+  metering_label_id remote_ip_prefix
+OS::Neutron::NetworkGateway connections devices name | default
+OS::Neutron::PortChain chain_parameters description flow_classifiers name port_pair_groups |
+OS::Neutron::PortPair description egress ingress name service_function_parameters |
+OS::Neutron::PortPairGroup description name port_pairs |
+OS::Neutron::ProviderNet admin_state_up availability_zone_hints dns_domain name network_type
+  physical_network port_security_enabled router_external segmentation_id shared tags tenant_id |
+  segments status subnets
+OS::Neutron::QoSBandwidthLimitRule direction max_burst_kbps max_kbps policy tenant_id |
+OS::Neutron::QoSDscpMarkingRule dscp_mark policy tenant_id |
+OS::Neutron::QoSMinimumBandwidthRule direction min_kbps policy tenant_id |
+OS::Neutron::QoSMinimumPacketRateRule direction min_kpps policy tenant_id |
+OS::Neutron::QoSPolicy description name shared tenant_id | rules
+OS::Neutron::Quota floatingip network port project rbac_policy router security_group
+  security_group_rule subnet subnetpool |
+OS::Neutron::RBACPolicy action object_id object_type target_tenant tenant_id |
+OS::Neutron::RouterGateway network network_id router_id |
+OS::Neutron::Segment description name network network_type physical_network segmentation_id |
+OS::Neutron::SubnetPool address_scope default_prefixlen default_quota is_default max_prefixlen
+  min_prefixlen name prefixes shared tags tenant_id |
+OS::Neutron::TaaS::TapFlow description direction name port tap_service vlan_filter |
+OS::Neutron::TaaS::TapService description name port |
+OS::Neutron::Trunk admin_state_up description name port sub_ports | port_id
+OS::Neutron::VPNService admin_state_up description name router router_id subnet subnet_id |
+  admin_state_up description name router_id status subnet_id tenant_id
+OS::Nova::Flavor disk ephemeral extra_specs flavorid is_public name ram rxtx_factor swap tenants
+  vcpus | extra_specs is_public
+OS::Nova::FloatingIP pool | ip pool
+OS::Nova::FloatingIPAssociation floating_ip server_id |
+OS::Nova::HostAggregate availability_zone hosts metadata name |
+OS::Nova::Quota cores fixed_ips floating_ips injected_file_content_bytes injected_file_path_bytes
+  injected_files instances key_pairs metadata_items project ram security_group_rules security_groups
+  server_group_members server_groups |
+OS::Octavia::AvailabilityZone availability_zone_profile description enabled name |
+  availability_zone_profile_id
+OS::Octavia::AvailabilityZoneProfile availability_zone_data name provider_name |
+OS::Octavia::Flavor description enabled flavor_profile name | flavor_profile_id
+OS::Octavia::FlavorProfile flavor_data name provider_name |
+OS::Octavia::HealthMonitor admin_state_up delay expected_codes http_method max_retries pool
+  tenant_id timeout type url_path | pools
+OS::Octavia::L7Policy action admin_state_up description listener name position redirect_pool
+  redirect_url | rules
+OS::Octavia::L7Rule admin_state_up compare_type invert key l7policy type value |
+OS::Octavia::Listener admin_state_up allowed_cidrs connection_limit default_pool
+  default_tls_container_ref description loadbalancer name protocol protocol_port sni_container_refs
+  tenant_id | default_pool_id loadbalancers
+OS::Octavia::LoadBalancer admin_state_up availability_zone description flavor name provider
+  tenant_id vip_address vip_subnet | flavor_id pools vip_address vip_port_id vip_subnet_id
+OS::Octavia::Pool admin_state_up description lb_algorithm listener loadbalancer name protocol
+  session_persistence tls_enabled | healthmonitor_id listeners members
+OS::Octavia::PoolMember address admin_state_up monitor_address monitor_port pool protocol_port
+  subnet tags weight |
+OS::Octavia::Quota healthmonitor listener loadbalancer member pool project |
+OS::Swift::Container PurgeOnDelete X-Account-Meta X-Container-Meta X-Container-Read
+  X-Container-Write name | BytesUsed DomainName HeadContainer ObjectCount RootURL WebsiteURL
+OS::Trove::Cluster datastore_type datastore_version instances name | instances ip
+OS::Trove::Instance availability_zone databases datastore_type datastore_version flavor name
+  networks replica_count replica_of restore_point size users | hostname href
+OS::Zaqar::MistralTrigger input params queue_name ttl workflow_id |
+OS::Zaqar::Queue metadata name | href queue_id
+OS::Zaqar::SignedQueueURL methods paths queue ttl | expires methods paths project query_str
+  signature
+OS::Zaqar::Subscription options queue_name subscriber ttl |
+OS::Zun::Container command cpu environment hints hostname image image_driver image_pull_policy
+  interactive labels memory mounts name networks restart_policy security_groups tty workdir |
+  addresses name
+"""
+
+
+class Outline(NamedTuple):
+    properties: list[str]
+    attributes: list[str] | None
+
+
+@cache
+def outlines() -> dict[str, Outline]:
+    found = {}
+    for row in _TABLE.replace("\n ", "").splitlines():
+        (name, *properties), attributes = (side.split() for side in row.split("|"))
+        found[name] = Outline(properties, None if attributes == ["*"] else attributes)
+    return found
