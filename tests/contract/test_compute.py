@@ -121,7 +121,6 @@ def test_a_server_is_deleted_during_its_build(home, me):
     assert me.neutron.get(f"/ports/{port_id}").gives(200)["device_id"] == ""
 
 
-@pytest.mark.quick
 def test_given_ports_are_handed_back_and_made_ones_deleted(home, me):
     given = me.port(home.network["id"])["id"]
     server = me.server(
@@ -210,7 +209,6 @@ def test_volumes_on_a_server(me):
     me.nova.delete(f"{attachments}/{volume_id}").refused(404, MISSING)
 
 
-@pytest.mark.quick
 def test_a_root_volume(me):
     me.boot(**root(uuid=me.volume())).refused(400, BAD, "is not bootable")
     volume_id = me.volume(imageRef=me.image())

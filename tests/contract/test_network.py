@@ -147,6 +147,7 @@ def test_slaac_addresses_follow_the_mac(me):
     me.neutron.post("/ports", port=chosen).refused(400, "AllocationOnAutoAddressSubnet")
 
 
+@pytest.mark.quick
 def test_an_address_moves_between_ports_and_back(me):
     network_id, _ = me.network("10.9.0.0/24")
     old = f"/ports/{me.port(network_id, **at('10.9.0.5'))['id']}"
