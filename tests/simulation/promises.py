@@ -14,10 +14,8 @@ _ALWAYS_A_BUG = re.compile(r"could not find a|timed out|gave up waiting|cannot p
 _FAIR_REFUSAL = re.compile(
     r"nothing to cancel|already applied|deleted meanwhile|another command has just created it"
 )
-_WIRING = (
-    *("id", "address", "addresses", "network", "subnets", "server", "servers", "floating_ips"),
-    *("volumes", "own_ports"),
-)
+# What the design leaves open. The links are checked against the design, like all else.
+_WIRING = ("id", "address", "addresses", "network", "subnets", "own_ports")
 # A change in what one of these refers to replaces the resource.
 _REPLACING = (
     *("block_device_mapping_v2", "scheduler_hints", "user_data", "security_groups", "network"),
@@ -92,6 +90,7 @@ class Judge:
         injected = {
             "cancel without rollback": "cancelled without rollback",
             "full quota": "[Qq]uota|LimitExceeded|Maximum number of",
+            "deletion behind the stack": "Build of instance .* aborted",
             "failed build": rf"{BUILD_FAULT}|volume \S+ is in error",
         }
         return not _ALWAYS_A_BUG.search(reason) and (
@@ -139,6 +138,8 @@ class Judge:
         want = expectation.picture()
         for name in self.overgrown(design, seen):
             want[name]["size"] = seen[name]["size"]
+        if stack.operation.action is Action.ROLLBACK:
+            self._allow_what_was_not_undone(want)
         status = stack.operation.status
         require_none(f"{status} is true", differences(want, seen))
         outputs = {name: output.value for name, output in stack.outputs.items()}
@@ -149,6 +150,13 @@ class Judge:
         self._lost += self._lost_volumes(design, seen)
         require_none("no volume that is wanted is lost", self._lost)
         self._committed = design, seen, stack.operation.number
+
+    def _allow_what_was_not_undone(self, want):
+        """A rollback keeps a server even if what it was made from is gone, and says so."""
+        for event in self._events:
+            if "refers to what is gone" in event.reason and event.operation > self._committed[2]:
+                for field in ("group", "user_data"):
+                    want.get(event.resource, {}).pop(field, None)
 
     def overgrown(self, design, seen):
         """The volumes that are larger than asked for, by an extension that an event told of."""

@@ -57,12 +57,12 @@ class LocalCloud(Cloud):
 
     @contextmanager
     def soft_delete(self):
-        """Make Nova keep a deleted server, with its ports and volumes, for an hour."""
-        self.command("set", "reclaim_instance_interval", 3600)
+        """Make Nova keep a deleted server, with its ports and volumes."""
+        self.command("set", "soft-delete", "on")
         try:
             yield
         finally:
-            self.command("set", "reclaim_instance_interval", 0)
+            self.command("set", "soft-delete", "off")
 
     def command(self, *arguments):
         """Run `heatproof cloud ...` on this cloud, which lives in a state folder's `cloud`."""

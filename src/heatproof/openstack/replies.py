@@ -36,7 +36,7 @@ _RULES = [
         ((400,), r"(status is:?|currently( in)?) '?error", Outcome.REFUSED),
         ((400,), r"Invalid (volume|snapshot|input received).*status must be", Outcome.BUSY),
         # What every service says of a route that it lacks. A missing object is named instead.
-        ((404,), r"^\w* The resource could not be found\.?$", Outcome.REFUSED),
+        ((404,), r"^\w* The resource could not be found\b", Outcome.REFUSED),
     ]
 ]
 _BY_STATUS = {

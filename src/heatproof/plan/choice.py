@@ -159,6 +159,8 @@ def _restore(choice: Choice, row: Object, why_forbidden: Json, body: Json) -> No
     for key, effect in choice.changes.items():
         if effect is FORBID:
             choice.reason = why_forbidden(key, want, body)
+        elif effect is REPLACE and want.get(key) != row.committed.properties.get(key):
+            choice.reason = f"{key} refers to what is gone, and only a replacement can change it"
         if effect is not UPDATE:
             want.pop(key, None)
             if key in row.committed.properties:

@@ -59,9 +59,13 @@ def remove(context: Context, row: Object, why: str = "") -> Step:
             retained = replace(row, state=State.RETAINED)
             return Record(with_status(retained, "DELETE_SKIPPED", now, "retained in the cloud"))
         if row.status != "DELETE_IN_PROGRESS":
-            return Record(with_status(row, "DELETE_IN_PROGRESS", now, why))
+            # An object that the engine added has no events of its own.
+            note = f"{why} (its port {row.id})" if why and row.owner else None
+            return Record(with_status(row, "DELETE_IN_PROGRESS", now, why), note)
         body = kind.read(row, world)
         if body is None:
+            if row.state is State.PRESENT and (write := kind.undo_links(row, world)):
+                return send(context, row, write)
             return gone(kind.await_gone(row, world))
         write = kind.delete(row, body, world)
         if write is None:

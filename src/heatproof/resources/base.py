@@ -231,6 +231,10 @@ class ResourceType:
         """The next write towards being gone, or None if forgetting the row is enough."""
         return None
 
+    def undo_links(self, row: Object, world: World) -> Write | None:
+        """For an object that has vanished: the next write against the links that outlive it."""
+        return None
+
     def await_gone(self, row: Object, world: World) -> str | None:
         """Raises `Waiting` until what goes with the object has gone. Returns what stays."""
         return None

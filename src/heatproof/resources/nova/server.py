@@ -233,9 +233,7 @@ class Server(CloudType):
             _await_safe_delete(row, body, world)
         if "delet" in (body.get("OS-EXT-STS:task_state") or ""):
             raise Waiting(f"server {server_id} to be deleted")
-        if write := disks.before_delete(row, body, world) or interfaces.unbind_floating_ips(
-            row, [], world
-        ):
+        if write := disks.before_delete(row, body, world) or self.undo_links(row, world):
             return write
         soft = body["status"] == "SOFT_DELETED"
         request = (
@@ -250,6 +248,9 @@ class Server(CloudType):
         }
         does = f"delete server {server_id}"
         return Write(request, does, remember=remember, deletes=True, takes_s=10.0)
+
+    def undo_links(self, row: Object, world: World) -> Write | None:
+        return interfaces.unbind_floating_ips(row, [], world)
 
     def await_gone(self, row: Object, world: World) -> str | None:
         staying = list(row.data.get("staying", ()))
