@@ -126,8 +126,14 @@ def site(folder):
 
     class Pages(BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.path == "/slow-headers":
+                with suppress(OSError):
+                    self.wfile.write(b"HTTP/1.0 200 OK\r\nServer: ")
+                    while not ending.wait(0.1):
+                        self.wfile.write(b"x")
+                return
             local = f"{HEAD}description: {{get_file: '{folder.as_uri()}/envs/prod.yaml'}}"
-            pages = {"/a/t.yaml": HEAD + "description: {get_file: b.txt}", "/a/b.txt": "b"}
+            pages = {"/a/t.yaml": HEAD + "description: {get_file: é b}", "/a/%C3%A9%20b": "b"}
             page = (pages | {"/local.yaml": local}).get(self.path)
             self.send_response(200 if page or self.path in ("/endless", "/slow", "/cut") else 404)
             if self.path == "/cut":
@@ -153,7 +159,7 @@ def site(folder):
 
 
 def test_paths_in_a_fetched_template_are_relative_to_its_url(site):
-    assert gather(f"{site}/a/t.yaml", [], []).files == {f"{site}/a/b.txt": "b"}
+    assert gather(f"{site}/a/t.yaml", [], []).files == {f"{site}/a/é b": "b"}
 
 
 @pytest.mark.parametrize(
@@ -162,12 +168,13 @@ def test_paths_in_a_fetched_template_are_relative_to_its_url(site):
         ("/missing", "the server answered 404"),
         ("/endless", "the limit file_bytes"),
         ("/slow", "the limit fetch_seconds is 1"),
+        ("/slow-headers", "the limit fetch_seconds is 1"),
         ("/cut", "closed before the end"),
         ("/local.yaml", "may name only other URLs"),
     ],
 )
 def test_fetching_is_bounded(site, monkeypatch, path, message):
-    if path == "/slow":
+    if path.startswith("/slow"):
         monkeypatch.setenv("HEATPROOF_LIMITS", "fetch_seconds=1")
     with pytest.raises(BadInput, match=message):
         gather(site + path, [], [])

@@ -45,7 +45,7 @@ def test_properties_come_out_in_one_form(given, normal):
         ({"mode": "slow"}, "mode", "mode must be one of fast, safe"),
         ({"code": "abcde"}, "code", "code must have a length of at most 4"),
         ({"code": "ab1"}, "code", "code must match [a-z]+"),
-        ({"nics": "a"}, "nics", "nics must be a list, not this string"),
+        ({"nics": "a"}, "nics", "nics must be a list, not this string (put it between [ and ])"),
         ({"nics": [{}]}, "nics", "nics[0] needs the key 'subnet'"),
         ({"nics": [{"subnet": "s", "address": "x"}]}, "nics",
          "nics[0].address must be an IP address"),

@@ -49,7 +49,9 @@ def test_a_report_never_shows_a_secret(template, environment, given):
 
 
 def test_the_rest_of_the_line_is_still_quoted():
-    assert str(refusal(SERVER + "{flavor: f, login: a-long-secret, disk: 0}")).splitlines()[1:] == [
+    assert str(refusal(SERVER + "{flavor: f, login: a-long-secret, disk: 0}")).splitlines()[
+        1:3
+    ] == [
         "  5 |     properties: {flavor: f, login: ******, disk: 0}",
         "    |                                                  ^",
     ]

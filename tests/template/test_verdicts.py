@@ -69,8 +69,9 @@ def test_it_is_valid(text, warning):
 
 @pytest.mark.parametrize(("text", "error"), INVALID)
 def test_it_is_invalid(text, error):
-    with pytest.raises(InvalidTemplate, match=error):
+    with pytest.raises(InvalidTemplate, match=error) as refusal:
         judged(text)
+    assert all(problem.span and problem.hint for problem in refusal.value.problems)
 
 
 @pytest.mark.parametrize(("text", "fault", "value"), PLACEHOLDERS)

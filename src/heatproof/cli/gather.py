@@ -7,6 +7,8 @@ the working directory nor on how the path was spelt.
 import base64
 import codecs
 import os
+import string
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +16,7 @@ from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import click
 
@@ -30,6 +32,7 @@ from heatproof.template.registry import template_entries
 from heatproof.template.versions import VERSION_KEYS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+_LONGEST_WAIT_S = 1_000_000  # The system refuses a far longer timeout.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -293,12 +296,33 @@ def _decode(data: bytes, *, is_yaml: bool = True) -> str:
 
 
 def fetch(url: str, most_bytes: int) -> bytes:
-    """At most that many bytes, and within the time limit however slowly they come."""
+    """At most that many bytes, and within the time limit however slowly they come.
+
+    A socket's timeout starts again with each byte and each redirect, so a thread does the work.
+    """
+    from concurrent.futures import Future
+
+    seconds = min(limits.current().fetch_seconds, _LONGEST_WAIT_S)
+    outcome: Future[bytes] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(_download(url, most_bytes, seconds))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        return outcome.result(seconds)
+    except TimeoutError:
+        raise OverLimit("fetch_seconds", "the server is too slow") from None
+
+
+def _download(url: str, most_bytes: int, seconds: int) -> bytes:
     import http.client
     import urllib.error
     import urllib.request
 
-    seconds = limits.current().fetch_seconds
     deadline = time.monotonic() + seconds
     data = bytearray()
     try:
@@ -306,7 +330,7 @@ def fetch(url: str, most_bytes: int) -> bytes:
             raise Unreadable("only http, https and file URLs can be read")
         if without_login(url) != url:
             raise Unreadable("a URL cannot hold a login")
-        with urllib.request.urlopen(url, timeout=seconds) as reply:
+        with urllib.request.urlopen(quote(url, safe=string.punctuation), timeout=seconds) as reply:
             while len(data) < most_bytes and (chunk := reply.read1(most_bytes - len(data))):
                 data += chunk
                 if time.monotonic() > deadline:
@@ -319,6 +343,6 @@ def fetch(url: str, most_bytes: int) -> bytes:
     except (OSError, ValueError, http.client.HTTPException) as error:
         cause = getattr(error, "reason", error)
         if isinstance(cause, TimeoutError):
-            raise OverLimit("fetch_seconds", "the server is too slow") from None
+            raise cause from None
         raise Unreadable(str(getattr(cause, "strerror", None) or cause).lower()) from None
     return bytes(data)

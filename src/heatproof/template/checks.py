@@ -101,7 +101,7 @@ class Checker:
                         use.attribute_span,
                         f"{used.type} has no {'output' if used.is_template else 'attribute'} "
                         f"{use.attribute!r}",
-                        hint=did_you_mean(use.attribute, known),
+                        hint=did_you_mean(use.attribute, known) or _listing_hint(used),
                         warning=use.tentative,
                     )
                 elif successor := DEPRECATED_ATTRIBUTES.get((used.type, use.attribute)):
@@ -118,7 +118,9 @@ class Checker:
             for fault in faults:
                 self.problems.add(resource.span, fault.message, hint=fault.hint)
         elif not resource.is_template and not resource.type.endswith(("Group", "Deployments")):
-            self.problems.add(resource.span, f"{resource.type} takes no update_policy")
+            self.problems.add(
+                resource.span, f"{resource.type} takes no update_policy", hint="remove it"
+            )
 
     def _subject(self, level: Level, subject: _Subject) -> Mapping[str, object] | None:
         """Gives the outputs of a nested template, if they can be told."""
@@ -157,7 +159,8 @@ class Checker:
     def _properties(self, level: Level, schema: TypeSchema, subject: _Subject) -> None:
         properties, faults = examine(schema, subject.values)
         for fault in faults:
-            message, hint = fault.message, fault.hint
+            message = fault.message
+            hint = fault.hint or f"`heatproof types {schema.name}` shows what it takes"
             if source := _placeholder_behind(fault, level, schema, subject):
                 hint = another_value_hint(source)
             if fault.from_type:
@@ -255,6 +258,14 @@ def _placeholder_behind(
 def _attributes(resource: Resource) -> Collection[str] | None:
     known = resource.schema or outlines().get(resource.type)
     return known.attributes if known else None
+
+
+def _listing_hint(resource: Resource) -> str:
+    if resource.is_template:
+        return "add it to that template's outputs"
+    if resource.schema:
+        return f"`heatproof types {resource.type}` lists them"
+    return "for a resource's id, use get_resource"
 
 
 def _has_attribute(resource: Resource, known: Collection[str], name: str) -> bool:

@@ -35,9 +35,10 @@ from heatproof.template.versions import (
 
 # What an `if` with no else gives: the item that holds it is left out.
 ABSENT = Constant(None)
+UNKNOWN_RESOURCE_HINT = "only a resource of this same file can be named"
 _UNKNOWN = Constant(UNKNOWN)
 _PARAMETER_PATH = Function(data_functions.parameter_path, "", passes_unknowns=True)
-_FIND_IN_MAP = Function(data_functions.find_in_map, "")
+_FIND_IN_MAP = Function(data_functions.find_in_map, "[mapping, key, key]")
 _FACADE_PARTS = ("metadata", "deletion_policy", "update_policy")
 _LOOK_UPS = ("get_param", "get_resource", "get_attr", "get_file")
 
@@ -129,7 +130,11 @@ class Compiler:
                 except OverLimit as limit:
                     raise self.problems.over_limit(argument.label, limit) from None
             if name in self.version.functions:
-                self.problems.add(argument.label, f"{name} cannot be used in a condition")
+                self.problems.add(
+                    argument.label,
+                    f"{name} cannot be used in a condition",
+                    hint=f"choose from {', '.join(self.functions)}",
+                )
                 return _UNKNOWN
             warn_if_meant_as_function(name, argument.label, self.version, self.problems)
         entries = {}
@@ -166,7 +171,7 @@ class Compiler:
                 if not function.well_formed(_as_written(arguments, node)):
                     return self.malformed(name, node, function.usage)
             except Misuse as error:
-                self.problems.add(node.label, f"{name} {error}")
+                self.problems.add(node.label, f"{name} {error}", hint=_usage(name, function))
                 return _UNKNOWN
             return self._call(name, function, arguments, node)
         if isinstance(arguments, Failing):
@@ -191,11 +196,13 @@ class Compiler:
                 return self._facade(name, node)
             case Form.MAPPING:
                 if not isinstance(arguments.known, list) or len(arguments.known) != 3:
-                    return self.malformed(name, node, "[mapping, key, key]")
+                    return self.malformed(name, node, _FIND_IN_MAP.usage)
                 whole = ListOf([Constant(self.mappings), *_parts(arguments)])
                 return self._call(name, _FIND_IN_MAP, whole, node)
         message = f"{name} gives ['nova'], Nova's default zone: the cloud is not asked"
-        self.problems.warn(node.label, message)
+        self.problems.warn(
+            node.label, message, hint="write the zones out, or take them as a parameter"
+        )
         return Constant(["nova"])
 
     def _call(self, name: str, function: Function, arguments: Expression, node: Node) -> Expression:
@@ -210,7 +217,7 @@ class Compiler:
             if source := parameter_among(node, self.provisional):
                 self.problems.warn(at, f"{name} {error}", hint=another_value_hint(source))
                 return _UNKNOWN
-            return self.fail(at, f"{name} {error}")
+            return self.fail(at, f"{name} {error}", _usage(name, function))
         except OverLimit as error:
             if error.limit not in ("yaql_items", "yaql_bytes"):
                 raise
@@ -242,7 +249,9 @@ class Compiler:
                 return _UNKNOWN
             return self._late_parameter(name, first, path, node)
         if not isinstance(first.known, str):
-            return self.fail(at, f"{name} needs a name, not {kind_of(first.known)}")
+            return self.fail(
+                at, f"{name} needs a name, not {kind_of(first.known)}", hint=f"write {name}: NAME"
+            )
         parameter = self.parameters.get(first.known)
         if parameter is None:
             what, choices = "parameter", list(self.parameters)
@@ -250,7 +259,7 @@ class Compiler:
                 what, choices = "parameter or resource", [*choices, *self.resources]
             if first.is_secret(no_attribute_is_secret):
                 return self.fail(at, f"there is no {what} of that name")
-            hint = did_you_mean(first.known, choices)
+            hint = did_you_mean(first.known, choices) or "declare it among the parameters"
             if name != "Ref" and first.known in self.resources:
                 hint = "that is a resource; use get_resource"
             return self.fail(at, f"there is no {what} {first.known!r}", hint)
@@ -296,7 +305,7 @@ class Compiler:
             message = "there is no resource of that name"
         else:
             message = f"there is no resource {resource!r}"
-            hint = did_you_mean(resource, self.resources)
+            hint = did_you_mean(resource, self.resources) or UNKNOWN_RESOURCE_HINT
             if resource in self.parameters:
                 hint = "that is a parameter; use get_param"
         self.problems.add(node, message, hint=hint, warning=lenient)
@@ -317,7 +326,7 @@ class Compiler:
         attribute = steps[0].known if steps else UNKNOWN
         if not isinstance(attribute, str | Unknown):
             message = f"the name of an attribute must be a string, not {kind_of(attribute)}"
-            self.problems.add(node.find([1])[0], message)
+            self.problems.add(node.find([1])[0], message, hint="write it as text")
         if not isinstance(attribute, str) or steps[0].is_secret(no_attribute_is_secret):
             attribute = None
         self.uses.append(
@@ -350,7 +359,11 @@ class Compiler:
         if not isinstance(node.value, str) or node.value not in words:
             return self.malformed(name, node, " or ".join(words))
         if self.facade is None:
-            return self.fail(node.label, f"{name} works only in a nested template")
+            return self.fail(
+                node.label,
+                f"{name} works only in a nested template",
+                hint="use this file as a resource's type",
+            )
         part = words[node.value]
         value = self.facade.get(part, "Delete" if part == "deletion_policy" else {})
         return value if isinstance(value, Constant) else Constant(value)
@@ -358,6 +371,10 @@ class Compiler:
 
 def another_value_hint(parameter: str) -> str:
     return f"give the parameter {parameter!r} another value before you build"
+
+
+def _usage(name: str, function: Function) -> str | None:
+    return f"write {name}: {function.usage}" if function.usage else None
 
 
 def _as_written(arguments: Expression, node: Node) -> Json:

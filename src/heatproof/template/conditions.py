@@ -52,7 +52,9 @@ class ConditionalCompiler(Compiler):
                 continue
             truth = self._decided.get(name)
             if name in self._deciding:
-                self.problems.add(at, f"condition {name!r} depends on itself")
+                self.problems.add(
+                    at, f"condition {name!r} depends on itself", hint="break the circle"
+                )
             elif name not in self._decided:
                 self._deciding[name] = None
                 waiting.append((name, decision))

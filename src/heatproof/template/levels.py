@@ -153,9 +153,18 @@ class Level:
         elif name not in self.catalogue:
             outcome = "" if self.building else ", so it cannot be built"
             message = f"heatproof does not have Heat's type {name} yet{outcome}"
-            problems.add(at, message, warning=not self.building)
+            problems.add(
+                at,
+                message,
+                warning=not self.building,
+                hint="`heatproof types` lists the types that it has",
+            )
         if name in RETIRED:
-            problems.warn(at, f"{name} is retired: Heat accepts it but creates nothing")
+            problems.warn(
+                at,
+                f"{name} is retired: Heat accepts it but creates nothing",
+                hint="remove it, or use a current type",
+            )
         elif name in DEPRECATED:
             problems.warn(at, f"{written} is deprecated", hint=f"use {DEPRECATED[name]}")
         elif name != written and written.startswith(("OS::Quantum", "OS::Ceilometer")):
@@ -256,7 +265,11 @@ class Level:
         entry = (key or text, {parameter: one.value for parameter, one in given.items()})
         too_deep = len(self.ancestry) > limits.current().stack_depth
         if entry in self.ancestry or (too_deep and entry[0] in (up for up, _ in self.ancestry)):
-            problems.add(caller.span, f"the template {name} includes itself")
+            problems.add(
+                caller.span,
+                f"the template {name} includes itself",
+                hint="check its types, and what the resource_registry maps them to",
+            )
             raise GiveUp
         if too_deep:
             limit = OverLimit("stack_depth", "stacks are nested too deeply")

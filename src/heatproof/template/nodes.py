@@ -50,7 +50,11 @@ def entries(
         return {}
     if type(node.value) is not dict:
         if node.value not in ([], ""):
-            problems.add(node, f"{what} must be a map, not {kind_of(node.value)}")
+            problems.add(
+                node,
+                f"{what} must be a map, not {kind_of(node.value)}",
+                hint="write 'key: value' lines, indented and with no '- '",
+            )
         return {}
     found: dict[str, Node] = node.value
     if allowed is not None:
@@ -66,7 +70,11 @@ def items(node: Node | None, what: str, problems: Problems) -> list[Node]:
     if node is None or node.value is None:
         return []
     if type(node.value) is not list:
-        problems.add(node, f"{what} must be a list, not {kind_of(node.value)}")
+        problems.add(
+            node,
+            f"{what} must be a list, not {kind_of(node.value)}",
+            hint="start each item with '- '",
+        )
         return []
     return node.value
 
@@ -80,7 +88,11 @@ def names(node: Node | None, what: str, problems: Problems) -> list[Node]:
         if isinstance(item.value, str):
             found.append(item)
         else:
-            problems.add(item, f"{what} takes a name or a list of names, not {kind_of(item.value)}")
+            problems.add(
+                item,
+                f"{what} takes a name or a list of names, not {kind_of(item.value)}",
+                hint="write plain names, with no function",
+            )
     return found
 
 

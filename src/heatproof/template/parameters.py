@@ -231,7 +231,7 @@ class Binder:
             return _EMPTY[kind]  # The property is there, but null.
         if self.caller:
             message = f"{node.file} needs a value for its parameter {name!r}"
-            self.problems.add(self.caller.span, message)
+            self.problems.add(self.caller.span, message, hint="pass it here, or give it a default")
         elif self.needs_values:
             hint = f"pass -P {name}=VALUE, or set it in an environment file"
             self.problems.add(node.label, f"parameter {name!r} has no value", hint=hint)
@@ -248,7 +248,7 @@ class Binder:
     ) -> Json:
         value: Json = None
         start = max(i for i, one in enumerate(layers) if i == 0 or one.strategy == "overwrite")
-        given, hint = layers[start], None
+        given, hint = layers[start], f"it is declared at {definition}"
         try:
             for given in layers[start:]:
                 if isinstance(given.value, Unknown):
@@ -261,7 +261,7 @@ class Binder:
             measure(value)
             for constraint in constraints if not isinstance(value, Unknown) else ():
                 if fault := constraint.fault(value):
-                    hint = constraint.description or None
+                    hint = constraint.description or hint
                     raise ValueError(fault)
         except (ValueError, OverflowError) as error:
             shown = "" if hidden or not is_known(given.value) else f", but is {given.value!r:.60}"
@@ -282,11 +282,19 @@ class Binder:
         for group in items(section, "parameter_groups", problems):
             keys = entries(group, "a parameter group", problems)
             if not group.get("parameters"):
-                problems.add(group, "a parameter group needs a list of parameters")
+                problems.add(
+                    group,
+                    "a parameter group needs a list of parameters",
+                    hint="add 'parameters: [NAME]', or remove the group",
+                )
             for node in items(keys.get("parameters"), "a group's parameters", problems):
                 name = text_of(node)
                 if name in grouped:
-                    problems.add(node, f"parameter {name!r} is in a group already")
+                    problems.add(
+                        node,
+                        f"parameter {name!r} is in a group already",
+                        hint="keep it in one group",
+                    )
                 elif name not in parameters and name not in pseudo_parameters(self.version, None):
                     hint = did_you_mean(name, parameters)
                     problems.add(node, f"there is no parameter {name!r}", hint=hint)

@@ -172,6 +172,8 @@ def _checked(field: Property, value: Json, owner: str, path: Path, faults: list[
     except (ValueError, TypeError, KeyError, OverflowError):
         found = "this string" if isinstance(value, str) else kind_of(value)
         hint = "put it in quotes" if field.kind == "string" and isinstance(value, float) else None
+        if field.kind == "list" and isinstance(value, str):
+            hint = "put it between [ and ]"
         by_value = isinstance(value, str) and field.kind not in ("list", "map")
         message = f"{_dotted(path)} must be {wanted}, not {found}"
         faults.append(Fault(path, message, hint, by_value=by_value))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from heatproof.model.values import Json, Unknown
-from heatproof.template.compiler import Compiler
+from heatproof.template.compiler import UNKNOWN_RESOURCE_HINT, Compiler
 from heatproof.template.definitions import Output, Resource
 from heatproof.template.expressions import Constant, Expression, Failing, MapOf
 from heatproof.template.limits import READS_PER_VALUE, OverLimit, measure
@@ -80,16 +80,20 @@ class Sections:
         errors = problems.errors
         keys = self._keys(node, f"resource {name!r}", list(words.values()), self.version.is_hot)
         if "/" in name:
-            problems.add(node.label, "the name of a resource cannot hold '/'")
+            problems.add(node.label, "the name of a resource cannot hold '/'", hint="rename it")
         description = keys.get(words["description"])
         if description and not isinstance(description.value, str):
             message = f"a description must be a string, not {kind_of(description.value)}"
-            problems.add(description.label, message)
+            problems.add(description.label, message, hint="put it in quotes")
         type_node = keys.get(words["type"])
         if type_node is None or not isinstance(type_node.value, str) or not type_node.value:
             if errors == problems.errors:
                 message = f"resource {name!r} needs a type, written as a string"
-                problems.add(type_node or node.label, message)
+                problems.add(
+                    type_node or node.label,
+                    message,
+                    hint="check the indentation; `heatproof types` lists the types",
+                )
             return None
         switched_off = self.truths[name] is False
         target = self.resolve(type_node.value, name, type_node, switched_off)
@@ -126,7 +130,11 @@ class Sections:
                 needs.setdefault(use.resource, use.span)
         if resource.external_id is not None and needs:
             message = "a resource with an external_id cannot depend on another"
-            problems.add(next(iter(needs.values())), message)
+            problems.add(
+                next(iter(needs.values())),
+                message,
+                hint="remove the dependency, or the external_id",
+            )
         return resource, needs
 
     def _explicit(self, node: Node | None) -> dict[str, Span]:
@@ -135,7 +143,7 @@ class Sections:
             if item.value in self.truths:
                 needs.setdefault(item.value, item)
             else:
-                hint = did_you_mean(item.value, self.truths)
+                hint = did_you_mean(item.value, self.truths) or UNKNOWN_RESOURCE_HINT
                 self.problems.add(item, f"there is no resource {item.value!r}", hint=hint)
         return needs
 
@@ -147,7 +155,11 @@ class Sections:
         if expression.known is None:
             return _EMPTY
         if not isinstance(expression.known, dict | Unknown):
-            self.problems.add(node, f"{key} must be a map, not {kind_of(expression.known)}")
+            self.problems.add(
+                node,
+                f"{key} must be a map, not {kind_of(expression.known)}",
+                hint="write 'key: value' lines, indented and with no '- '",
+            )
             return Constant(Unknown())
         return expression
 
@@ -167,7 +179,11 @@ class Sections:
         expression = self.compiler.compile(node)
         value: Json = expression.known
         if not isinstance(expression, Constant | Failing):
-            self.problems.add(node, f"{key} cannot come from a resource")
+            self.problems.add(
+                node,
+                f"{key} cannot come from a resource",
+                hint="write it out, or take it as a parameter",
+            )
         elif isinstance(value, Unknown):
             self.compiler.undecided = True
         elif value is not None and not isinstance(value, str):
@@ -199,7 +215,11 @@ class Sections:
             value: Expression = Constant(None)
             if word("value") not in keys:
                 if errors == self.problems.errors:
-                    self.problems.add(node.label, f"output {name!r} has no {word('value')}")
+                    self.problems.add(
+                        node.label,
+                        f"output {name!r} has no {word('value')}",
+                        hint="add one, or check the indentation",
+                    )
             elif (truth := self._truth(node)) is not False:
                 with compiler.under(truth):
                     compiler.lenient = True

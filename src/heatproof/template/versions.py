@@ -284,7 +284,11 @@ def version_of(root: Node, problems: Problems) -> Version | None:
         problems.add(first.label, "the template does not name its version", hint=hint)
         return None
     if len(keys) > 1:
-        problems.add(root.value[keys[1]].label, f"{keys[0]} already names the version")
+        problems.add(
+            root.value[keys[1]].label,
+            f"{keys[0]} already names the version",
+            hint="keep one of the two",
+        )
         return None
     node, versions = root.value[keys[0]], VERSION_KEYS[keys[0]]
     version = versions.get(node.value) if isinstance(node.value, str) else None
