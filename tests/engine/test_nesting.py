@@ -160,6 +160,21 @@ def test_f15_no_level_starts_new_work_after_a_cancel(world, roll_back):
     assert not [row for row in world.ledger() if row.status.endswith("IN_PROGRESS")]
 
 
+def test_a_move_is_finished_on_every_level_after_a_cancel_without_rollback(world):
+    inner = hot({"server": server(networks=[{"port": param("port")}])}, parameters=["port"])
+
+    def on_port(**given):
+        port = resource("Port", network="private", fixed_ips=[{"ip_address": "10.0.0.9"}], **given)
+        return goal({"port": port, "nest": resource("inner.yaml", port=ref("port"))}, inner=inner)
+
+    world.up(on_port())
+    world.when("write", 1, lambda *_: world.start_cancel(roll_back=False))
+    stack = world.up(on_port(mac_address="fa:16:3f:00:00:01"))
+    assert stack.operation.status == "UPDATE_FAILED"
+    port = world.picture()["port"]
+    assert (port["addresses"], port["server"]) == (["10.0.0.9"], "nest/server")
+
+
 def test_a_failure_is_reported_with_its_path(world):
     inner = hot({"broken": resource("TestResource", fail=True)})
     stack = world.up(goal(group(1, member=resource("inner.yaml")), inner=inner))

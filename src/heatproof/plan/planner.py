@@ -174,6 +174,7 @@ class Planner:
         under_way = any(row.status.endswith("IN_PROGRESS") for row in chosen)
         if under_way and any(map(self._has_begun, chosen)):
             return True
+        rows += facts.rows(("under", resource))
         near = [
             other for row in rows for id in facts.needs(row) for other in facts.rows(("id", id))
         ]

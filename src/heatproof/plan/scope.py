@@ -103,6 +103,8 @@ class Scope:
         moving = [*choice.changes, *(row.changed if row.built_in < row.chosen_in else ())]
         if moving and (follows is None or any(each in follows for each in moving)):
             return UNKNOWN
+        if row.disturbed_in > row.built_in and follows != ():
+            return UNKNOWN  # It has yet to get back what it gave up.
         with context.about(row) as world:
             return kind.attribute(name, row, choice.body, world, key)
 
