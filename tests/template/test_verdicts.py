@@ -117,3 +117,15 @@ def test_heat_gives_the_same_verdicts(cloud):
 
     assert [text for text, _ in VALID if not passes(text)] == []
     assert [text for text, _ in INVALID if passes(text)] == []
+
+
+def test_a_nested_parameter_may_await_parameter_defaults():
+    text = having("type: kid.yaml", "{type: string}")
+    files = {"kid.yaml": "parameters: {p: {type: string}}"}
+    [warning] = judged(text, files=files).warnings
+    assert "needs a value for its parameter 'p'" in warning.message
+    assert judged(text, "parameter_defaults: {p: a}", files=files, stack=STACK).warnings == []
+    with pytest.raises(InvalidTemplate, match="needs a value"):
+        judged(text, files=files, stack=STACK, p="a")
+    with pytest.raises(InvalidTemplate, match="needs a value"):
+        judged(text, "parameter_defaults: {other: a}", files=files)

@@ -228,7 +228,10 @@ class Checker:
             for name, value in values.items()
         }
         secret = values if at and at[0] in subject.secret else subject.secret
-        caller = Caller(subject.span, frozenset(secret), is_template_resource=not at)
+        awaited = frozenset() if values or level.environment.defaults else level.provisional
+        caller = Caller(
+            subject.span, frozenset(secret), is_template_resource=not at, awaited=awaited
+        )
         found = level.below(
             source, given, subject.name, None, caller, UNKNOWN_FACADE, self.problems, self.spent
         )

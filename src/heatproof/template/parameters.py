@@ -79,11 +79,15 @@ _EMPTY: dict[str, Json] = {
 
 @dataclass(frozen=True)
 class Caller:
-    """The resource whose properties are a nested template's parameters."""
+    """The resource whose properties are a nested template's parameters.
+
+    The `awaited` parameters are likely to come from `parameter_defaults` that are not given yet.
+    """
 
     span: Span | None
     secret: frozenset[str]
     is_template_resource: bool
+    awaited: frozenset[str] = frozenset()
 
 
 def _is_hidden(definition: Node) -> bool:
@@ -231,7 +235,10 @@ class Binder:
             return _EMPTY[kind]  # The property is there, but null.
         if self.caller:
             message = f"{node.file} needs a value for its parameter {name!r}"
-            self.problems.add(self.caller.span, message, hint="pass it here, or give it a default")
+            hint = "pass it here, set it in parameter_defaults, or give it a default"
+            self.problems.add(
+                self.caller.span, message, hint=hint, warning=name in self.caller.awaited
+            )
         elif self.needs_values:
             hint = f"pass -P {name}=VALUE, or set it in an environment file"
             self.problems.add(node.label, f"parameter {name!r} has no value", hint=hint)
