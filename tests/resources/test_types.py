@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from jsonschema import Draft7Validator
 import yaml
 from click.testing import CliRunner
 
@@ -76,10 +77,9 @@ def test_an_unknown_type_gets_a_hint(name, message):
 
 @pytest.fixture(scope="module")
 def editor():
-    validator = pytest.importorskip("jsonschema").Draft7Validator
     schema = json.loads(printed("--schema"))
-    validator.check_schema(schema)
-    return validator(schema)
+    Draft7Validator.check_schema(schema)
+    return Draft7Validator(schema)
 
 
 def server(properties):

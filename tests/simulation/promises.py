@@ -90,7 +90,7 @@ class Judge:
         injected = {
             "cancel without rollback": "cancelled without rollback",
             "full quota": "[Qq]uota|LimitExceeded|Maximum number of",
-            "deletion behind the stack": "Build of instance .* aborted",
+            "deletion behind the stack": "Build of instance .* aborted|Invalid key_name",
             "failed build": rf"{BUILD_FAULT}|volume \S+ is in error",
         }
         return not _ALWAYS_A_BUG.search(reason) and (
@@ -150,6 +150,19 @@ class Judge:
         self._lost += self._lost_volumes(design, seen)
         require_none("no volume that is wanted is lost", self._lost)
         self._committed = design, seen, stack.operation.number
+
+    def check_plan(self):
+        """After an operation that kept its course: it replaced what its plan said, and no more."""
+        plan, ids = self._world.plan, self._world.physical_ids()
+        kept = {"unchanged": True, "update": True, "replace": False}
+        wrong = [
+            f"{entry.name} was to {entry.action}"
+            for entry in (plan.resources if plan and not plan.problems else ())
+            if entry.action in kept
+            and entry.type.rpartition("::")[2] in ("Server", "Volume", "Port", "Net", "FloatingIP")
+            and kept[entry.action] != (ids[entry.name] == entry.physical_id)
+        ]
+        require_none("the plan is true", wrong)
 
     def _allow_what_was_not_undone(self, want):
         """A rollback keeps a server even if what it was made from is gone, and says so."""

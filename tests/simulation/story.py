@@ -11,13 +11,16 @@ from tests.simulation.clock import EPOCH
 from tests.simulation.design import mapped
 from tests.simulation.edits import Editor
 from tests.simulation.expected import differences
-from tests.simulation.faults import Faults
+from tests.simulation.faults import WEIGHTS, Faults
 from tests.simulation.nests import flatten
 from tests.simulation.picture import canonical
 from tests.simulation.promises import Broken, Judge, is_complete, require_none
 from tests.simulation.render import render
 from tests.simulation.replanning import check_planner
+from tests.simulation.wire import MISHAPS
 from tests.simulation.world import Endless, World
+
+_CHANGES_OF_COURSE = {*WEIGHTS} - {*MISHAPS, "expired tokens"}
 
 
 @dataclass
@@ -83,6 +86,8 @@ class Story:
             )
             self._start_next_goal()
             self._see_through()
+            if is_complete(world.stack) and not {*faults.episode.struck} & _CHANGES_OF_COURSE:
+                self._judge.check_plan()
         twin = self._last_picture() if random.random() < 0.2 else None
         faults.begin_episode()
         faults.arm(random.choice((0, 0, 1)), 8)

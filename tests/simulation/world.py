@@ -66,6 +66,7 @@ class World:
         project = next(p for p in self.cloud.tables["projects"].values() if p["name"] == "demo")
         self.place = Place(f"{BASE_URL}/identity", None, project["id"], "demo")
         self.processes = {}
+        self.plan = None  # What the latest `up` showed.
         self.on_commit = None  # Called with the stack, at the instant when a goal is committed.
         self.on_step = None  # Called with the process, each time that one has come to an await.
         self.foreign = picture.ids_in(self.cloud.tables)
@@ -118,7 +119,8 @@ class World:
             stack = requests.find_here(setting, NAME) or requests.draft(setting, NAME)
             graph = setting.graph(stack, goal)
             plans = plan_first and not requests.is_under_way(setting, stack, goal)
-            if plans and (problems := (await foresee(setting, stack, graph, options)).problems):
+            self.plan = await foresee(setting, stack, graph, options) if plans else None
+            if problems := self.plan and self.plan.problems:
                 lines = "; ".join(f"{each.resource}: {each.text}" for each in problems)
                 raise HeatproofError(f"this cannot be built: {lines}")
             await _sweep(process, but=stack.id)

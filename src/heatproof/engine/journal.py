@@ -79,10 +79,11 @@ class Journal:
     def event(
         self, resource: str | None, status: str, reason: str, row: Object | None = None
     ) -> Event:
+        id = self._setting.catalogue[row.type].physical_id(row) if row else None
         return Event(
             at=self._setting.now(), operation=self.stack.operation.number, resource=resource,
             status=status, reason=self.redact(reason),
-            physical_id=self._setting.catalogue[row.type].physical_id(row) if row else None,
+            physical_id=self.redact.value(id) if row and row.secret else id,
         )  # fmt: skip
 
     def flush(self) -> None:

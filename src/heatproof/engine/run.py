@@ -275,7 +275,7 @@ class Run:
             f"{name} was waiting for {wait.why}" for name, wait in list(self.waits().items())[:3]
         )
         minutes = (operation.timeout_s or DEFAULT_TIMEOUT_S) / 60
-        reason = f"timed out after {minutes:g} minutes" + (f": {waits}" if waits else "")
+        reason = f"timed out after {minutes:.4g} minutes" + (f": {waits}" if waits else "")
         self._end_in_failure(
             f"{operation.stopping}; then {reason}" if operation.stopping else reason
         )

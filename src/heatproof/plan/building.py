@@ -206,9 +206,14 @@ def _update(context: Context, row: Object, world: View) -> Step | None:
     if not row.external:
         kind.await_rest(row, body, world)
         if failure := kind.failure(row, body):
-            if (write := kind.repair(row, body, world)) is None:
+            if write := kind.repair(row, body, world):
+                return send(context, row, write)
+            touched = row.past or row.disturbed_in > (context.operation.goal or 0)
+            if not world.rolling_back or not row.committed or touched:
                 raise Refusal(failure)
-            return send(context, row, write)
+            # It failed by itself, which is why the update replaced it. The rollback goes on.
+            as_found = replace(row, built_in=number, lasting=failure)
+            return None if row.built_in == number else Record(as_found, f"not undone: {failure}")
         if step := clear_way(context, row, body, world) or make_room(context, row):
             return step
         if write := kind.update(row, body, world):

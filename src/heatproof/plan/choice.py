@@ -139,8 +139,6 @@ def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
         choice.changes = {key: kind.effect(key, want, body) for key in unsure} | choice.changes
     if restoring:
         _restore(choice, row, kind.why_forbidden, body)
-    elif forbidden := [key for key in keys if choice.changes[key] is FORBID]:
-        raise Refusal(kind.why_forbidden(forbidden[0], want, body))
     forcing = [key for key, effect in choice.changes.items() if effect is REPLACE]
     if sure := [
         key
@@ -148,6 +146,9 @@ def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
         if key not in keys or _surely_differs(row.properties.get(key), want.get(key))
     ]:
         return rejected(f"{', '.join(sure)} changed")
+    forbidden = [key for key in keys if choice.changes.get(key) is FORBID]
+    if forbidden and not forcing:
+        raise Refusal(kind.why_forbidden(forbidden[0], want, body))
     choice.row, choice.body, choice.certain = row, body, not forcing
     return choice
 

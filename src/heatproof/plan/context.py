@@ -165,6 +165,35 @@ class Context:
         node = self.locate(row.resource)
         return row.key not in self.forecast(node).keys if isinstance(node, Node) else not node
 
+    def uses(self, user: Object, used: Object) -> bool:
+        """By its present properties, whatever it used before."""
+        return used.id in list(self.kind(user).needs(user.properties, user.seen))
+
+    def retained(self, row: Object) -> bool:
+        if row.surplus:
+            return False
+        if row.owner:
+            owner = self.facts.objects.get(row.owner)
+            return bool(owner and owner.state is State.RETAINED and self.uses(owner, row))
+        retain = self.operation.retain
+        if row.deletion_policy == "Retain" or any(
+            p in retain for p in (row.resource, *row.ancestors)
+        ):
+            return True
+        outer = [each for path in row.ancestors for each in self.facts.rows(("resource", path))]
+        return self._turns_external(row) or any(
+            each.deletion_policy == "Retain" and each.state is not State.GONE and self.leaving(each)
+            for each in outer
+        )
+
+    def _turns_external(self, row: Object) -> bool:
+        if self.situation.phase is not Phase.BUILD:
+            return any(each.external and each.committed for each in self.facts.rows(("id", row.id)))
+        node = self.locate(row.resource)
+        return (
+            isinstance(node, Node) and row.id is not None and node.definition.external_id == row.id
+        )
+
 
 class View:
     """The world, as fresh as a decision about one row needs it.
@@ -178,6 +207,7 @@ class View:
         self._subjects = (context.task, *floors, *((row.key,) if row else ()))
         self._floor: int | None = None
         self.now = facts.now
+        self.live = False
         self.operation = context.operation
         self.project_id = context.situation.project_id
         self.rolling_back = self.operation.action is Action.ROLLBACK
@@ -241,6 +271,9 @@ class View:
             if row.alive and not row.surplus and row.chosen_in == self.operation.number
             if any(map(claim.collides, self._context.kind(row).claims(row.properties, row.id)))
         ]
+
+    def retained(self, row: Object) -> bool:
+        return self._context.retained(row)
 
     def leaving(self, row: Object) -> bool:
         return self._context.leaving(row)

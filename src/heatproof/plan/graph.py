@@ -96,7 +96,9 @@ class Graph:
         if kind.collection is None and node.secret:
             return True  # Its attributes are its properties.
         if attribute is None:
-            return kind.reference_is_secret
+            return kind.reference_is_secret or (kind.id_is_name and "name" in node.secret)
+        if any(attribute == "show" or key in attribute for key in node.secret):
+            return True  # It reads the property back.
         declared = (kind.attributes or {}).get(attribute)
         return declared is not None and declared.secret
 

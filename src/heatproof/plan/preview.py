@@ -12,7 +12,7 @@ from heatproof.plan.context import Choice, Context, Interrupt, Situation
 from heatproof.plan.exclusion import keeps
 from heatproof.plan.graph import Graph, Node
 from heatproof.plan.names import resolve
-from heatproof.plan.removal import early_removals, is_retained
+from heatproof.plan.removal import early_removals
 from heatproof.resources.collections import BY_CONSTRAINT
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.links import LINK_KINDS
@@ -162,6 +162,8 @@ class _Previewer:
             entry.physical_id = kind.physical_id(old)
             entry.changes = [self._change(node, old, choice, key) for key in choice.changes]
             entry.action = Verb.REPLACE if row is None else self._in_place(node, choice, row, entry)
+        elif node.definition.external_id:
+            entry.reason = "it is external, and is only read"
         elif self._alive(node.name):
             entry.action, entry.reason = Verb.REPLACE, "its type changed"
         elif row is None:
@@ -170,6 +172,9 @@ class _Previewer:
                 for key, value in choice.want.items()
                 if value not in ("", [], {})
             ]
+        self.plan.resources.append(entry)
+        if node.definition.external_id:
+            return
         wanted = [(kind, kind.wire(choice.want, [None] * len(choice.parts)), row)]
         wanted += [
             (self.context.facts.catalogue[part.type], part.want, part.row) for part in choice.parts
@@ -184,13 +189,15 @@ class _Previewer:
                 )
         if row and row.id and row.data.get("nova_ports") and "networks" in choice.changes:
             self.plan.irreversible.append(
-                Note(node.name, "cancel cannot restore a port that Nova made")
+                Note(
+                    node.name,
+                    "cancel cannot restore a port that Nova made, only make another",
+                )
             )
-        self.plan.resources.append(entry)
 
     def _alive(self, resource: str) -> bool:
         rows = self.context.facts.rows(("resource", resource))
-        return any(row.alive and row.id and not row.owner and not row.surplus for row in rows)
+        return any(r.alive and r.id and not (r.owner or r.surplus or r.external) for r in rows)
 
     def _in_place(self, node: Node, choice: Choice, row: Object, entry: Entry) -> Verb:
         context, kind = self.context, node.kind
@@ -204,6 +211,8 @@ class _Previewer:
             entry.reason = "a port of it has to be made again"
         elif not row.status.endswith("COMPLETE"):
             entry.reason = f"it is {row.status}"
+        elif not row.external and (failure := kind.failure(row, choice.body or {"status": ""})):
+            entry.reason = failure
         elif not row.external:
             owned = [(row, choice.body)]
             owned += [
@@ -262,7 +271,7 @@ class _Previewer:
     def _describe_removal(self, row: Object) -> None:
         context, kind = self.context, self.context.kind(row)
         owner = context.facts.objects.get(row.owner or "")
-        retained = is_retained(context, owner or row)
+        retained = context.retained(owner or row)
         if not context.locate(row.resource) and not row.owner and not row.surplus:
             action = Verb.RETAIN if retained else Verb.DELETE
             reason = "it lives on under another name" if row.key in self.inherited else ""

@@ -10,34 +10,11 @@ from heatproof.plan.doubt import await_intent, give_up
 from heatproof.plan.facts import Facts
 from heatproof.plan.ordering import untangle
 from heatproof.plan.writes import send
-from heatproof.resources.world import Refusal
+from heatproof.resources.world import Obstacle, Refusal
 
 
 def with_status(row: Object, status: str, now: float, reason: str = "") -> Object:
     return replace(row, status=status, status_at=now, reason=reason)
-
-
-def _uses(context: Context, user: Object, used: Object) -> bool:
-    """By its present properties, whatever it used before."""
-    return used.id in list(context.kind(user).needs(user.properties, user.seen))
-
-
-def is_retained(context: Context, row: Object) -> bool:
-    if row.surplus:
-        return False
-    if row.owner:
-        owner = context.facts.objects.get(row.owner)
-        if owner is None or owner.state is not State.RETAINED:
-            return False
-        return _uses(context, owner, row)
-    retain = context.operation.retain
-    if row.deletion_policy == "Retain" or row.resource in retain:
-        return True
-    outer = [each for path in row.ancestors for each in context.facts.rows(("resource", path))]
-    return any(path in retain for path in row.ancestors) or any(
-        each.deletion_policy == "Retain" and each.state is not State.GONE and context.leaving(each)
-        for each in outer
-    )
 
 
 def remove(context: Context, row: Object, why: str = "") -> Step:
@@ -55,7 +32,7 @@ def remove(context: Context, row: Object, why: str = "") -> Step:
             return give_up(context, row)
         if row.id is None or row.external or _has_heir(context, row):
             return Record(replace(row, state=State.GONE))
-        if is_retained(context, row):
+        if context.retained(row):
             retained = replace(row, state=State.RETAINED)
             return Record(with_status(retained, "DELETE_SKIPPED", now, "retained in the cloud"))
         if row.status != "DELETE_IN_PROGRESS":
@@ -67,7 +44,11 @@ def remove(context: Context, row: Object, why: str = "") -> Step:
             if row.state is State.PRESENT and (write := kind.undo_links(row, world)):
                 return send(context, row, write)
             return gone(kind.await_gone(row, world))
-        write = kind.delete(row, body, world)
+        try:
+            write = kind.delete(row, body, world)
+        except Obstacle as obstacle:
+            early = f"deleted early: {obstacle.why}; this cannot be undone"
+            return remove(context, obstacle.row, "" if context.operation.committed else early)
         if write is None:
             return gone()
         _name_blocker(context, row, world)
@@ -77,8 +58,9 @@ def remove(context: Context, row: Object, why: str = "") -> Step:
 def _has_heir(context: Context, row: Object) -> bool:
     """Whether another row stands for the same thing, as after a link's resource is renamed."""
     return any(
-        other.key != row.key and other.id and other.type == row.type and not context.leaving(other)
+        other.id and other.type == row.type and not context.leaving(other)
         for other in context.facts.rows(("id", row.id))
+        if other.key != row.key and not other.external
     )
 
 
@@ -98,13 +80,16 @@ def refuse_if_used(context: Context, row: Object) -> None:
         row.id is None
         or row.external
         or row.surplus
-        or is_retained(context, row)
+        or context.retained(row)
         or _has_heir(context, row)
     ):
         return
     for user in context.facts.rows(("needs", row.id)):
-        if user.committed and user.alive and _uses(context, user, row):
+        if user.committed and user.alive and context.uses(user, row):
             raise Refusal(f"{row.id} is no longer in the template, but {user.resource} uses it")
+        goes_along = context.kind(row).takes_users_along and user.state is State.RETAINED
+        if goes_along and context.uses(user, row) and not context.kind(user).is_link:
+            raise Refusal(f"{user.resource} is to be retained, and cannot outlive {row.id}")
 
 
 def deletion_order(facts: Facts) -> dict[str, list[str]]:
@@ -148,7 +133,7 @@ def early_removals(context: Context, row: Object, why: str) -> list[Object]:
     found: dict[str, Object] = {}
 
     def visit(used: Object, path: tuple[str, ...]) -> None:
-        if is_retained(context, used):
+        if context.retained(used):
             raise Refusal(f"{why}, but {used.resource} is to be retained")
         for user in context.facts.rows(("needs", used.id)) if used.id else ():
             kind = context.kind(user)
@@ -158,7 +143,7 @@ def early_removals(context: Context, row: Object, why: str) -> list[Object]:
                 continue
             if kind.is_link or context.leaving(user):
                 visit(user, (*path, user.key))
-            elif _uses(context, user, used):
+            elif context.uses(user, used):
                 raise Refusal(f"{why}, but {user.resource} still uses {used.resource} ({used.id})")
         found[used.key] = used
 

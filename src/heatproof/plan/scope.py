@@ -78,6 +78,7 @@ class Scope:
         context, kind = self._context, node.kind
         if row := self._built(node):
             with context.about(row) as world:
+                world.live = self._live
                 body = kind.read(row, world) if self._live else None
                 return kind.attribute(name, row, body or row.seen, world, key)
         choice = context.forecast(node)
@@ -99,7 +100,10 @@ class Scope:
             )
         if row is None or row.seen is None or choice.body is None or not choice.certain:
             return UNKNOWN
-        follows = (kind.attributes or {})[name].follows
+        declared = (kind.attributes or {})[name]
+        follows = declared.follows
+        if declared.indirect is not None and self._uses_what_changes(row, declared.indirect):
+            return UNKNOWN
         moving = [*choice.changes, *(row.changed if row.built_in < row.chosen_in else ())]
         if moving and (follows is None or any(each in follows for each in moving)):
             return UNKNOWN
@@ -107,6 +111,21 @@ class Scope:
             return UNKNOWN  # It has yet to get back what it gave up.
         with context.about(row) as world:
             return kind.attribute(name, row, choice.body, world, key)
+
+    def _uses_what_changes(self, row: Object, shown: tuple[str, ...]) -> bool:
+        """What a resource uses has been forecast before it."""
+        facts = self._context.facts
+        for id in facts.needs(row):
+            for used in facts.rows(("id", id)):
+                choice = self._context.forecasts.get(used.resource)
+                built = self._context.situation.built_as(used.resource)
+                if choice is None or built or not used.alive or used.key == row.key:
+                    continue
+                if used.key not in choice.keys or used.disturbed_in > used.built_in:
+                    return True
+                if choice.changes.keys() & shown or self._uses_what_changes(used, shown):
+                    return True
+        return False
 
 
 class _Inside(Scope):

@@ -5,6 +5,7 @@ retries. It names the next write that would bring the cloud closer to the row, a
 once that write has ended, however it ended. So recovery needs no code of its own here.
 """
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
@@ -26,13 +27,15 @@ Mistakes = Iterable[tuple[str | None, str]]
 class Attribute:
     """With no `read`, it is the field of the same name.
 
-    `follows` lists the only properties whose update can change it; None means that any can.
+    `follows` lists the only properties whose update can change it; None means that any can. One
+    that is read from the objects that this one uses lists their properties in `indirect`.
     """
 
     doc: str = ""
     read: Callable[[Object, Json, World], Json] | None = None
     follows: tuple[str, ...] | None = None
     secret: bool = False
+    indirect: tuple[str, ...] | None = None
 
 
 def attributes(*fields: str, **special: Attribute) -> dict[str, Attribute]:
@@ -46,6 +49,12 @@ class Release(Enum):
 
 def mark_text(row: Object) -> str:
     return f"heatproof:{row.mark}"
+
+
+def without_mark(body: Json) -> Json:
+    """Another network object, to be shown inside an attribute."""
+    marked = body and re.fullmatch(r"heatproof:[a-z2-7]{12}", body.get("description") or "")
+    return {**body, "description": ""} if marked else body
 
 
 def at_most_one(properties: Properties, *names: str) -> Mistakes:
@@ -71,11 +80,13 @@ class ResourceType:
     collection: ClassVar[Collection | None] = None
     is_link: ClassVar[bool] = False  # It joins two objects, and can be undone and made again.
     detachable: ClassVar[bool] = False  # It can be deleted from under the objects that use it.
+    takes_users_along: ClassVar[bool] = False  # Deleting it may delete what is in it.
     replace_if_failed: ClassVar[bool] = True  # One that failed before it was built always is.
     name_limit: ClassVar[int] = 255
     set_after_create: ClassVar[tuple[str, ...]] = ()  # Properties that the create cannot carry.
     secret_data: ClassVar[tuple[str, ...]] = ()  # Keys of `Object.data`.
     reference_is_secret: ClassVar[bool] = False
+    id_is_name: ClassVar[bool] = False
     uses_metadata: ClassVar[bool] = False  # It is given the resource's `metadata` in its data.
 
     # The template

@@ -4,6 +4,8 @@ A link is read from the held end: a port's `device_id`, a volume's attachments, 
 `port_id`.
 """
 
+from dataclasses import replace
+
 from heatproof.model.objects import Object
 from heatproof.model.requests import Request
 from heatproof.model.steps import Claim, Write
@@ -115,7 +117,24 @@ def bind_floating_ip(
     fields = {"port_id": port_id, **({"fixed_ip_address": address} if address else {})}
     request = FLOATING_IPS.put(floating_ip_id, fields)
     does = f"bind floating IP {floating_ip_id} to port {port_id}"
-    return Write(request, does, port_id, shows=FLOATING_IPS.item(floating_ip_id))
+    remember = {}
+    if bound_to not in (None, port_id) and not world.ours(bound_to):
+        earlier = {"port_id": bound_to, "fixed_ip_address": floating_ip["fixed_ip_address"]}
+        remember[f"taken {floating_ip_id}"] = [world.operation.number, earlier]
+    return Write(request, does, port_id, remember, shows=FLOATING_IPS.item(floating_ip_id))
+
+
+def give_back_floating_ip(
+    row: Object, floating_ip: Json, world: World, *, deletes: bool = False
+) -> Write:
+    """A rollback returns one that was taken from a port outside the stack."""
+    write = unbind_floating_ip(floating_ip, deletes=deletes)
+    taken_in, earlier = row.data.get(f"taken {floating_ip['id']}", (0, None))
+    undone = world.rolling_back and taken_in > (world.operation.goal or 0)
+    if not undone or world.get(PORTS, earlier["port_id"]) is None:
+        return write
+    does = f"give floating IP {floating_ip['id']} back to port {earlier['port_id']}"
+    return replace(write, request=FLOATING_IPS.put(floating_ip["id"], earlier), does=does)
 
 
 def unbind_floating_ip(floating_ip: Json, *, deletes: bool = False) -> Write:

@@ -21,6 +21,13 @@ class Waiting(Exception):
         self.why, self.until, self.patience_s = why, until, patience_s
 
 
+class Obstacle(Exception):
+    """This object goes only with another of the stack's, which is leaving too."""
+
+    def __init__(self, row: Object, why: str):
+        self.row, self.why = row, why
+
+
 class World(Protocol):
     """Observations and the ledger.
 
@@ -40,6 +47,10 @@ class World(Protocol):
     @property
     def rolling_back(self) -> bool: ...
 
+    @property
+    def live(self) -> bool:
+        """Whether an attribute is for an output. If not, it must not show what came after."""
+
     def fetch(self, read: Read) -> Json:
         """The reply's body, or None if the cloud has no such thing."""
 
@@ -57,6 +68,9 @@ class World(Protocol):
 
     def claimants(self, claim: Claim) -> list[Object]:
         """Of those, the ones chosen in this operation whose present properties ask for it."""
+
+    def retained(self, row: Object) -> bool:
+        """Whether the object stays in the cloud when it leaves the stack."""
 
     def leaving(self, row: Object) -> bool:
         """Whether the goal has no use for this object."""

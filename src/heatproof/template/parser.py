@@ -33,6 +33,8 @@ _EXCESSES = {
     "nesting": "lists and maps are nested too deeply",
     "values": "the file holds too much, with aliases written out",
 }
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_WHOLE = "write the character itself, or both of its \\u escapes"
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s\[\]{}:,]+')
 
 
@@ -310,4 +312,6 @@ def _read_json(tree: _Tree) -> None:
             tree.begin(node, None)
         else:
             node.value = token[1:-1] if token[0] == '"' and "\\" not in token else json.loads(token)
+            if "\\u" in token and _SURROGATE.search(node.value):
+                raise _Unreadable(node, "this holds half of a UTF-16 surrogate pair", _WHOLE)
             tree.add(node, 1 + len(token) // CHARACTERS_PER_VALUE)

@@ -116,6 +116,8 @@ def check_fields(
         given = written_as.get(name)
         if given is not None and values[given] is not None:
             result[name] = _checked(field, values[given], owner, (*path, given), faults)
+        elif given is not None and field.if_null is not None:
+            result[name] = field.if_null
         elif field.default is not None:
             result[name] = _checked(field, field.default, owner, (*path, name), [])
         elif field.required and name not in misspelt and not (given and field.kind == "any"):

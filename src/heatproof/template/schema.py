@@ -30,6 +30,7 @@ class Property:
 
     doc: str = ""
     default: Json = None
+    if_null: Json = None  # What an explicit null stands for, where that differs from no value.
     required: bool = False
     on_change: OnChange = REPLACE
     allowed: tuple[Json, ...] = ()

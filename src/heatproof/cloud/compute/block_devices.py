@@ -36,9 +36,9 @@ def _invalid(reason: str) -> Refusal:
     return Refusal(400, f"Block Device Mapping is Invalid: {reason}")
 
 
-def _from_old(mapping: Row, has_image: bool) -> Row:
+def _from_old(mapping: Row) -> Row:
     source = next((kind for kind in ("snapshot", "volume") if f"{kind}_id" in mapping), "blank")
-    is_root = not has_image and mapping.get("device_name", "").removeprefix("/dev/") == "vda"
+    is_root = mapping.get("device_name", "").removeprefix("/dev/") == "vda"
     return mapping | {
         "source_type": source,
         "destination_type": "local" if source == "blank" else "volume",
@@ -57,9 +57,7 @@ def read(request: Request, fields: Row) -> list[Row]:
         )
     if old:
         check = checks.array(checks.record(_OLD_FIELDS))
-        mappings = [
-            _from_old(m, has_image) for m in checks.checked("block_device_mapping", old, check)
-        ]
+        mappings = [_from_old(m) for m in checks.checked("block_device_mapping", old, check)]
     else:
         check = common.versioned(_NEW_FIELDS, {"tag": 42, "volume_type": 67}, request.version)
         mappings = checks.checked("block_device_mapping_v2", new or [], checks.array(check))

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from heatproof.model.objects import Object
+from heatproof.model.requests import Outcome
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources import links
 from heatproof.resources.base import ResourceType, known
 from heatproof.resources.collections import SERVERS, VOLUMES
 from heatproof.resources.nova import disks
-from heatproof.resources.world import Refusal, Waiting, World, require
+from heatproof.resources.world import Obstacle, Refusal, Waiting, World, require
 from heatproof.template.schema import String
 
 
@@ -74,8 +75,17 @@ class VolumeAttachment(ResourceType):
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         server = require(world, SERVERS, body["serverId"])
-        if server["status"] in ("ERROR", "SOFT_DELETED"):
-            holder = world.ours(server["id"])
-            if holder and world.leaving(holder) and world.operation.committed:
-                return None  # Nova will not detach it, but deleting the server does.
-        return links.detach_volume(server, require(world, VOLUMES, body["volumeId"]), deletes=True)
+        volume, holder = require(world, VOLUMES, body["volumeId"]), world.ours(server["id"])
+        stuck = server["status"] in ("ERROR", "SOFT_DELETED") or (
+            world.operation.committed and _cannot_detach(row, server, volume, world)
+        )
+        if stuck and holder and world.leaving(holder) and not world.retained(holder):
+            raise Obstacle(holder, f"Nova will not detach volume {volume['id']} from it")
+        return links.detach_volume(server, volume, deletes=True)
+
+
+def _cannot_detach(row: Object, server: Json, volume: Json, world: World) -> bool:
+    last = row.intent if row.intent and row.intent.operation == world.operation.number else None
+    refused = last is not None and last.outcome in (Outcome.REFUSED, Outcome.CONFLICT)
+    asleep = server["status"] in ("SUSPENDED", "RESCUE")
+    return asleep or volume["status"].startswith("error") or (refused and not row.accepted)

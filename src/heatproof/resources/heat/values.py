@@ -49,22 +49,19 @@ class _Typed(ResourceType):
     properties = _KINDS
 
 
-def _typed_value(properties: Properties) -> Json:
-    kind, value = properties.get("type"), properties.get("value")
-    return normalise(_Typed(), {kind: value}).get(kind) if isinstance(kind, str) else value
-
-
 class Value(ResourceType):
     name = "OS::Heat::Value"
     properties = {
         "value": Anything(required=True, on_change=UPDATE),
         "type": String(on_change=UPDATE, allowed=tuple(_KINDS)),
     }
-    attributes = attributes(value=Attribute(read=lambda row, *_: _typed_value(row.properties)))
+    attributes = attributes(value=Attribute(read=lambda row, *_: row.properties.get("value")))
 
     def mistakes(self, properties: Properties) -> Mistakes:
+        """As in Heat, the type is checked, and the value is not converted to it."""
         try:
-            _typed_value(properties)
+            if isinstance(kind := properties.get("type"), str):
+                normalise(_Typed(), {kind: properties.get("value")})
         except PropertyError:
             yield "value", f"the value is not of type {properties['type']}"
 

@@ -161,4 +161,4 @@ class FloatingIPAssociation(ResourceType):
         return link_claims(*map(properties.get, self.properties))
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
-        return links.unbind_floating_ip(body, deletes=True)
+        return links.give_back_floating_ip(row, body, world, deletes=True)

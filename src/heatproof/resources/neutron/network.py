@@ -47,7 +47,7 @@ class Net(NeutronType):
         "availability_zone_hints": List(),
         "dhcp_agent_ids": List(String(), on_change=UPDATE),
         "dns_domain": String(on_change=UPDATE, format="dns_domain"),
-        "port_security_enabled": Boolean(on_change=UPDATE),
+        "port_security_enabled": Boolean(on_change=UPDATE, if_null=False),
         "qos_policy": QOS_POLICY,
         "shared": Boolean(default=False, on_change=UPDATE),
         "tags": TAGS,
@@ -68,6 +68,7 @@ class Net(NeutronType):
     )
     renamed = {"qos_policy": "qos_policy_id"}
     not_sent = ("dhcp_agent_ids",)
+    takes_users_along = True
     cleared = {"dns_domain": "", "port_security_enabled": True, "qos_policy_id": None}
     set_after_create = (*NeutronType.set_after_create, "dhcp_agent_ids")
 
@@ -97,7 +98,7 @@ class Subnet(NeutronType):
         ),
         "dns_nameservers": List(default=[], on_change=UPDATE),
         "enable_dhcp": Boolean(default=True, on_change=UPDATE),
-        "gateway_ip": String(on_change=UPDATE, doc="Empty for no gateway."),
+        "gateway_ip": String(on_change=UPDATE, if_null="", doc="Empty or null for no gateway."),
         "host_routes": List(
             Map(
                 {
@@ -156,12 +157,18 @@ class Subnet(NeutronType):
             fields.pop("cidr", None)
         return fields
 
+    def compared(self, row: Object) -> list[str]:
+        names = super().compared(row)
+        # The pools that Neutron made leave out the gateway, so they move with it.
+        return [*names, "allocation_pools"] if "gateway_ip" in names else names
+
     def default(self, field: str, row: Object, body: Json, world: World) -> Json:
         network = ip_network(body["cidr"])
         if field == "gateway_ip":
             return str(network[1 if network.version == 4 else 0])
         if field == "allocation_pools":
-            gateway = self.fields(row, world).get("gateway_ip", body["gateway_ip"])
+            usual = self.default("gateway_ip", row, body, world)
+            gateway = self.fields(row, world).get("gateway_ip", usual)
             first, last = network[1], network[-2 if network.version == 4 else -1]
             spans = [(first, last)]
             if gateway and (split := ip_address(gateway)) in network:

@@ -14,6 +14,7 @@ from heatproof.resources.base import (
     attributes,
     id_of,
     known,
+    without_mark,
 )
 from heatproof.resources.collections import (
     FLOATING_IPS,
@@ -32,7 +33,7 @@ from heatproof.resources.neutron.base import (
     VALUE_SPECS,
     NeutronType,
 )
-from heatproof.resources.neutron.network import subnets_of
+from heatproof.resources.neutron.network import Net, Subnet, subnets_of
 from heatproof.resources.world import Refusal, World, require
 from heatproof.template.schema import UPDATE, Boolean, List, Map, Property, String
 
@@ -61,7 +62,7 @@ EXTRA_PROPERTIES: dict[str, Property] = {
     "binding:vnic_type": String(default="normal", on_change=UPDATE, allowed=_VNIC_TYPES),
     "mac_address": String(format="mac_addr"),
     "no_fixed_ips": Boolean(default=False, on_change=UPDATE),
-    "port_security_enabled": Boolean(on_change=UPDATE),
+    "port_security_enabled": Boolean(on_change=UPDATE, if_null=False),
     "propagate_uplink_status": Boolean(on_change=UPDATE),
     "qos_policy": QOS_POLICY,
     "value_specs": VALUE_SPECS,
@@ -70,11 +71,11 @@ _ADDRESS_KEYS = ("fixed_ips", "no_fixed_ips")
 
 
 def _subnets(row: Object, body: Json, world: World) -> Json:
-    return [world.get(SUBNETS, each["subnet_id"]) for each in body["fixed_ips"]]
+    return [without_mark(world.get(SUBNETS, each["subnet_id"])) for each in body["fixed_ips"]]
 
 
 def _network(row: Object, body: Json, world: World) -> Json:
-    return world.get(NETWORKS, body["network_id"])
+    return without_mark(world.get(NETWORKS, body["network_id"]))
 
 
 class Port(NeutronType):
@@ -98,7 +99,7 @@ class Port(NeutronType):
         "replacement_policy": String(
             default="AUTO", on_change=UPDATE, allowed=("AUTO", "REPLACE_ALWAYS")
         ),
-        "security_groups": List(String(refers_to="security group"), on_change=UPDATE),
+        "security_groups": List(String(refers_to="security group"), on_change=UPDATE, if_null=[]),
         "tags": TAGS,
         **EXTRA_PROPERTIES,
     }
@@ -115,11 +116,11 @@ class Port(NeutronType):
         "security_groups",
         "status",
         "tenant_id",
-        fixed_ips=Attribute(follows=_ADDRESS_KEYS),
+        fixed_ips=Attribute(follows=_ADDRESS_KEYS, indirect=()),
         mac_address=Attribute(follows=()),
-        network=Attribute(read=_network, follows=()),
+        network=Attribute(read=_network, follows=(), indirect=tuple(Net.properties)),
         network_id=Attribute(follows=()),
-        subnets=Attribute(read=_subnets, follows=_ADDRESS_KEYS),
+        subnets=Attribute(read=_subnets, follows=_ADDRESS_KEYS, indirect=tuple(Subnet.properties)),
     )
     renamed = {"network": "network_id", "qos_policy": "qos_policy_id"}
     not_sent = (*_ADDRESS_KEYS, "replacement_policy")
@@ -209,7 +210,7 @@ class Port(NeutronType):
         return int(have == want)
 
     def needs(self, properties: Properties, seen: Json) -> Iterable[str]:
-        subnets = [each["subnet"] for each in addresses.as_properties(seen)]
+        subnets = [each["subnet_id"] for each in addresses.assigned(seen)]
         return [*super().needs(properties, seen), *subnets]
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:

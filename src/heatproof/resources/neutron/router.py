@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterable
 
+from msgspec.structs import replace
+
 from heatproof.model.objects import Object
 from heatproof.model.requests import Request
 from heatproof.model.steps import Claim, Write
@@ -18,6 +20,7 @@ from heatproof.resources.base import (
     known,
 )
 from heatproof.resources.collections import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
+from heatproof.resources.neutron import addresses
 from heatproof.resources.neutron.base import (
     ADMIN_STATE_UP,
     NAME,
@@ -34,6 +37,7 @@ from heatproof.template.schema import UPDATE, Boolean, List, Map, String
 
 ROUTE_OUT = "a route to the outside"  # What a floating IP awaits before it is bound.
 _GATEWAY = "gateway of subnet"
+_EXTERNAL = "external_gateway_info"
 
 
 class Router(NeutronType):
@@ -101,6 +105,14 @@ class Router(NeutronType):
         return fields
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
+        have = (body["external_gateway_info"] or {}).get("network_id")
+        want = (row.properties.get(_EXTERNAL) or {}).get("network")
+        if want and not have:  # It is a link, and so is restored even if the template is the same.
+            row = replace(row, changed=(*row.changed, _EXTERNAL))
+        elif have and have != want and _EXTERNAL in row.changed:
+            for floating_ip in world.search(FLOATING_IPS, router_id=id_of(row)):
+                if floating_ip["router_id"] == row.id and floating_ip["port_id"]:
+                    return links.unbind_own_floating_ip(floating_ip, world)
         agents = ROUTERS.url(id_of(row), "/l3-agents")
         return super().update(row, body, world) or place_on_agents(
             row, world, self.not_sent, agents, "l3-routers", "router_id"
@@ -166,6 +178,12 @@ class RouterInterface(ResourceType):
         kind = links.PORT if field == "port_id" else _GATEWAY
         return [Claim(kind, end)] if known(end) else []
 
+    def acquired(self, seen: Json) -> Iterable[Claim]:
+        return addresses.claims(seen["network_id"], seen["fixed_ips"])
+
+    def keeps(self, row: Object, claim: Claim, want: Properties) -> bool:
+        return claim.kind == "address" or super().keeps(row, claim, want)
+
     def wants(self, row: Object, body: Json, world: World) -> Iterable[Claim]:
         """A router cannot be on two subnets that overlap, as a subnet and its successor may."""
         yield from self.claims(row.properties, row.id)
@@ -204,7 +222,7 @@ def _subnet_ids(port: Json) -> list[str]:
 
 def _overlap(first_id: str, second_id: str, world: World) -> bool:
     subnets = [world.get(SUBNETS, each) for each in (first_id, second_id)]
-    if first_id == second_id or not all(subnets):
+    if not all(subnets):
         return False
     first, second = (Claim("CIDR", "", each["cidr"]) for each in subnets)
     return first.collides(second)

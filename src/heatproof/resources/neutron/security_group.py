@@ -102,8 +102,6 @@ class SecurityGroup(NeutronType):
 
     def _update_rules(self, row: Object, body: Json, world: World) -> Write | None:
         """Adds before it removes, and leaves alone the rules that it did not make."""
-        if "rules" not in row.changed:
-            return None
         group_id = id_of(row)
         have = {_identity(rule): rule for rule in body["security_group_rules"]}
         wanted = _wanted_rules(row.properties, group_id)
@@ -119,7 +117,7 @@ class SecurityGroup(NeutronType):
         if missing:
             request = Request("network", "POST", RULES.path, {RULES.listing: missing})
             return Write(request, f"add {len(missing)} rules to security group {group_id}")
-        for key, rule in have.items():
+        for key, rule in have.items() if "rules" in row.changed else ():
             if world.ours(rule["id"]):
                 continue
             described = (wanted.get(key) or {}).get("description", "")

@@ -128,12 +128,15 @@ def update(row: Object, body: Json, world: World) -> Write | None:
     return None
 
 
+def has_inline_volumes(properties: Properties) -> bool:
+    return any(disk.get("snapshot_id") or disk.get("image") for disk in mapped(properties))
+
+
 def inline_volumes(row: Object, body: Json) -> list[str]:
     """The volumes that Nova made for the server, which only the server leads to."""
     if "nova_volumes" in row.data:
         return list(row.data["nova_volumes"])
-    inline = any(disk.get("snapshot_id") or disk.get("image") for disk in mapped(row.properties))
-    given = given_volumes(row.properties)
+    inline, given = has_inline_volumes(row.properties), given_volumes(row.properties)
     return [volume_id for volume_id in flags(body) if inline and volume_id not in given]
 
 
@@ -152,7 +155,7 @@ def before_delete(row: Object, body: Json, world: World) -> Write | None:
 
 def _is_spared(row: Object, volume_id: str, world: World) -> bool:
     if volume := world.ours(volume_id):
-        retained = volume.resource in world.operation.retain or volume.deletion_policy != "Delete"
+        retained = world.retained(volume) or volume.deletion_policy != "Delete"
         return retained or not world.operation.committed or not world.leaving(volume)
     others = world.holders(Claim(links.VOLUME, volume_id))
     return any(

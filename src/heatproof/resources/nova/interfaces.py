@@ -18,7 +18,10 @@ from heatproof.resources.neutron.floating_ip import is_bound, link_claims
 from heatproof.resources.nova.server_schema import entries
 from heatproof.resources.world import Refusal, Waiting, World, require
 
+Binding = tuple[str, str, str | None]  # Floating IP, port, and fixed address if it is given.
+
 _NOVA_CACHE_S = 30.0  # How long Nova's own list of addresses may trail a port.
+_ADD = "add an interface"
 
 
 def _needs_port(entry: Json) -> bool:
@@ -92,25 +95,23 @@ def for_boot(row: Object, world: World) -> Json:
     pairs = wired(row.properties)
     if not pairs:
         # With no network to choose, "auto" would make a network and a router that nobody tracks.
-        networks = world.search(NETWORKS)
-        usable = [n for n in networks if n["shared"] or n["project_id"] == world.project_id]
-        return "auto" if usable else "none"
+        return "auto" if _usable_networks(world) else "none"
     if "allocate_network" in pairs[0][0]:
         return pairs[0][0]["allocate_network"]
     return [
         {
-            **({"port": port_id} if port_id else _for_nova(entry, "uuid", world)),
+            **({"port": port_id} if port_id else _for_nova(entry)),
             **({"tag": entry["tag"]} if entry.get("tag") else {}),
         }
         for entry, port_id in pairs
     ]
 
 
-def _for_nova(entry: Json, network_field: str, world: World) -> Json:
+def _for_nova(entry: Json) -> Json:
     if entry.get("subnet") or entry.get("port_extra_properties") or entry.get("floating_ip"):
         raise Refusal("policy forbids creating this port, and Nova cannot make one like it")
     return {
-        network_field: entry["network"],
+        "uuid": entry["network"],
         **({"fixed_ip": entry["fixed_ip"]} if entry.get("fixed_ip") else {}),
     }
 
@@ -151,26 +152,76 @@ def update(row: Object, body: Json, world: World) -> Write | None:
     return _ask_nova(row, world) or _update_floating_ips(row, world)
 
 
-def _ask_nova(row: Object, world: World) -> Write | None:
-    if "networks" not in row.changed or not left_to_nova(row.properties):
-        return None
+def _made_by_nova(row: Object, world: World) -> list[Json]:
     ours = port_ids(row.properties)
-    others = [p for p in ports_where(world, "device_id", id_of(row)) if p["id"] not in ours]
+    return [port for port in ports_where(world, "device_id", id_of(row)) if port["id"] not in ours]
+
+
+def learn(row: Object, world: World) -> dict[str, Json]:
+    """Where Nova put its ports, so that one that is lost can be asked for again."""
+    news = row.seen is None or "networks" in row.changed or row.data.get("asked_nova")
+    if not news or not left_to_nova(row.properties):
+        return {}
+    ports = _made_by_nova(row, world)
+    places = [
+        {"net_id": port["network_id"], "fixed_ips": [{"ip_address": each["ip_address"]}]}
+        for port in ports
+        for each in port["fixed_ips"][:1]
+    ]
+    return {"nova_ports": [p["id"] for p in ports], "nova_places": places, "asked_nova": False}
+
+
+def _ask_nova(row: Object, world: World) -> Write | None:
+    if row.seen is None or not left_to_nova(row.properties):
+        return None
+    others = _made_by_nova(row, world)
     for entry in [entry for entry, port_id in wired(row.properties) if not port_id] or [{}]:
         made = next((p for p in others if entry.get("network") in (None, p["network_id"])), None)
         if made:
             others.remove(made)
-            continue
-        fields = _for_nova(entry, "net_id", world) if entry.get("network") else {}
-        if "fixed_ip" in fields:
-            fields["fixed_ips"] = [{"ip_address": fields.pop("fixed_ip")}]
-        path = SERVERS.url(id_of(row), "/os-interface")
-        request = Request("compute", "POST", path, {"interfaceAttachment": fields})
-        return Write(request, f"add an interface to server {row.id}")
+            if write := _set_groups(row, made):
+                return write
+        elif (fields := _place(row, entry, world)) is not None:
+            path = SERVERS.url(id_of(row), "/os-interface")
+            request = Request("compute", "POST", path, {"interfaceAttachment": fields})
+            return Write(request, f"{_ADD} to server {row.id}", remember={"asked_nova": True})
     return None
 
 
-def _floating_links(properties: Properties) -> list[tuple[str, str, str | None]]:
+def _place(row: Object, entry: Json, world: World) -> Json:
+    """Where the port was before, else where Nova would put it. None if there is no network."""
+    if "fixed_ip" in (_for_nova(entry) if _needs_port(entry) and entry else ()):
+        return {"net_id": entry["network"], "fixed_ips": [{"ip_address": entry["fixed_ip"]}]}
+    networks = [entry["network"]] if entry.get("network") else _usable_networks(world)
+    for place in row.data.get("nova_places", ()):
+        if place["net_id"] in networks:
+            last = row.intent
+            refused = last and last.does.startswith(_ADD) and not row.accepted
+            return {"net_id": place["net_id"]} if refused else place
+    if len(networks) == 1:
+        return {"net_id": networks[0]}
+    return {} if networks and "networks" in row.changed else None
+
+
+def _usable_networks(world: World) -> list[str]:
+    listed = world.search(NETWORKS)
+    ids = [
+        each["id"] for each in listed if each["shared"] or each["project_id"] == world.project_id
+    ]
+    return [id for id in ids if not ((row := world.ours(id)) and world.leaving(row))]
+
+
+def _set_groups(row: Object, port: Json) -> Write | None:
+    """After the boot, Nova gives a port the default group and not the server's."""
+    groups = sorted(set(row.properties["security_groups"]))
+    is_new = row.data.get("asked_nova") and port["id"] not in row.data.get("nova_ports", ())
+    if not is_new or not groups or groups == sorted(port["security_groups"]):
+        return None
+    request = PORTS.put(port["id"], {"security_groups": groups})
+    return Write(request, f"set the security groups of port {port['id']}")
+
+
+def _bindings(properties: Properties) -> list[Binding]:
     return [
         (entry["floating_ip"], port_id, entry.get("fixed_ip"))
         for entry, port_id in wired(properties)
@@ -178,30 +229,33 @@ def _floating_links(properties: Properties) -> list[tuple[str, str, str | None]]
     ]
 
 
+def all_bindings(row: Object) -> list[Binding]:
+    return [each for given in (row.properties, *row.past) for each in _bindings(given)]
+
+
 def _update_floating_ips(row: Object, world: World) -> Write | None:
-    wanted = _floating_links(row.properties)
-    if write := unbind_floating_ips(row, [floating_ip_id for floating_ip_id, *_ in wanted], world):
+    wanted = _bindings(row.properties)
+    kept = [floating_ip_id for floating_ip_id, *_ in wanted]
+    if write := unbind(row, [each for each in all_bindings(row) if each[0] not in kept], world):
         return write
     for floating_ip_id, port_id, address in wanted:
         floating_ip = require(world, FLOATING_IPS, floating_ip_id)
         if not is_bound(floating_ip, port_id, address):
-            return links.bind_floating_ip(row, floating_ip, port_id, address, world)
+            in_the_way = release_floating_ip(row, link_claims(None, port_id, address)[0], world)
+            return in_the_way or links.bind_floating_ip(row, floating_ip, port_id, address, world)
     return None
 
 
 def release_floating_ip(row: Object, claim: Claim, world: World) -> Write | None:
-    bindings = [each for given in (row.properties, *row.past) for each in _floating_links(given)]
-    spared = [each[0] for each in bindings if not any(map(claim.collides, link_claims(*each)))]
-    return unbind_floating_ips(row, spared, world)
+    colliding = [each for each in all_bindings(row) if any(map(claim.collides, link_claims(*each)))]
+    return unbind(row, colliding, world)
 
 
-def unbind_floating_ips(row: Object, spared: list[str], world: World) -> Write | None:
-    """Undoes the bindings that this server's entries made, unless another object has taken over."""
-    for properties in (row.properties, *row.past):
-        for floating_ip_id, port_id, _ in _floating_links(properties):
-            if floating_ip_id in spared or links.taken_over(row, floating_ip_id, port_id, world):
-                continue
+def unbind(row: Object, bindings: list[Binding], world: World) -> Write | None:
+    """Undoes bindings that this server's entries made, unless another object has taken over."""
+    for floating_ip_id, port_id, _ in bindings:
+        if not links.taken_over(row, floating_ip_id, port_id, world):
             floating_ip = world.get(FLOATING_IPS, floating_ip_id)
             if is_bound(floating_ip, port_id, None):
-                return links.unbind_floating_ip(floating_ip)
+                return links.give_back_floating_ip(row, floating_ip, world)
     return None

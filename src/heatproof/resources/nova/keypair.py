@@ -45,6 +45,7 @@ class KeyPair(ResourceType):
         private_key=Attribute(read=lambda row, *_: row.data.get("private_key", ""), secret=True),
     )
     secret_data = ("private_key",)
+    id_is_name = True
 
     def mistakes(self, properties: Properties) -> Mistakes:
         if properties.get("type") == "x509" and not properties.get("public_key"):
@@ -64,12 +65,14 @@ class KeyPair(ResourceType):
 
     def _item(self, row: Object) -> Read:
         user = row.properties.get("user")
-        path = KEYPAIRS.url(row.properties["name"])
+        path = KEYPAIRS.url(row.id or row.properties["name"])
         return Read("compute", path, (("user_id", user),) if user else (), microversion="2.10")
 
     def read(self, row: Object, world: World) -> Json:
         keypair = (world.fetch(self._item(row)) or {}).get("keypair")
-        ours = keypair and keypair["public_key"].split() == _public_key(row).split()
+        ours = row.external or (
+            keypair and keypair["public_key"].split() == _public_key(row).split()
+        )
         return keypair if ours else None
 
     def create(self, row: Object, world: World) -> Write | None:

@@ -15,15 +15,15 @@ from heatproof.model.values import Json, Properties
 from heatproof.resources import links
 from heatproof.resources.base import CloudType, Mistakes, Release, id_of, mark_text, name_of
 from heatproof.resources.collections import PORTS, SERVERS, VOLUMES
-from heatproof.resources.neutron.base import ports_where
 from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.port import Port
 from heatproof.resources.neutron.router import ROUTE_OUT
-from heatproof.resources.nova import disks, interfaces, server_schema, user_data
+from heatproof.resources.nova import disks, interfaces, resize, server_schema, user_data
 from heatproof.resources.world import Waiting, World, require
 from heatproof.template.schema import REPLACE, OnChange
 
 _SCHEDULING_S = 30.0
+_STUCK_BUILD_S = 600.0  # After waiting this long to delete it, a build is taken to be stuck.
 _USER_DATA_NOTE = "heatproof user_data "
 
 
@@ -125,14 +125,11 @@ class Server(CloudType):
         return f"server {row.id} is in {body['status']}" + (f": {fault}" if fault else "")
 
     def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
-        learnt = {"nova_volumes": disks.inline_volumes(row, body)}
-        if interfaces.left_to_nova(row.properties) and (
-            row.seen is None or "networks" in row.changed
-        ):
-            ours = interfaces.port_ids(row.properties)
-            ports = ports_where(world, "device_id", id_of(row))
-            learnt["nova_ports"] = [port["id"] for port in ports if port["id"] not in ours]
-        return learnt
+        learnt = {
+            "nova_volumes": disks.inline_volumes(row, body),
+            "resizing": resize.is_open(row, body),
+        }
+        return learnt | interfaces.learn(row, world)
 
     # Updating
 
@@ -155,19 +152,21 @@ class Server(CloudType):
         ):
             yield "the rebuild erases the server's root disk"
         if "networks" in keys and row.data.get("nova_ports") and not interfaces.left_to_nova(want):
-            yield "Nova deletes the ports that it made, and their addresses are given up"
+            yield "Nova deletes the ports that it made"
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
-        return (
+        write = (
             interfaces.finish_detach(row, body, world)
-            or _end_resize(row, body)
             or self._update_labels(row, body)
             or interfaces.update(row, body, world)
             or disks.update(row, body, world)
-            or _resize(row, body)
+            or resize.begin(row, body)
             or _rebuild(row, body, world)
             or _change_password(row)
         )
+        if resize.is_open(row, body) and (write or resize.is_due(row, world)):
+            return resize.end(row, body, row.properties["flavor"])
+        return write
 
     def repair(self, row: Object, body: Json, world: World) -> Write | None:
         return _rebuild(row, body, world) if body["status"] == "ERROR" else None
@@ -219,11 +218,11 @@ class Server(CloudType):
             port = world.get(PORTS, claim.scope) if claim.kind == links.PORT else None
             committed_and_free = row.committed and port and port["device_id"] != row.id
             return None if committed_and_free else Release.BY_DELETING
-        if write := interfaces.finish_detach(row, body, world):
-            return write
-        if claim.kind == links.PORT:
-            return interfaces.release(row, claim.scope, body, world)
-        return disks.release(row, claim.scope, body, world)
+        release = interfaces.release if claim.kind == links.PORT else disks.release
+        write = interfaces.finish_detach(row, body, world) or release(row, claim.scope, body, world)
+        if write and resize.is_open(row, body):
+            return resize.end(row, body, None if world.leaving(row) else row.properties["flavor"])
+        return write
 
     # Deleting
 
@@ -250,7 +249,7 @@ class Server(CloudType):
         return Write(request, does, remember=remember, deletes=True, takes_s=10.0)
 
     def undo_links(self, row: Object, world: World) -> Write | None:
-        return interfaces.unbind_floating_ips(row, [], world)
+        return interfaces.unbind(row, interfaces.all_bindings(row), world)
 
     def await_gone(self, row: Object, world: World) -> str | None:
         staying = list(row.data.get("staying", ()))
@@ -267,28 +266,23 @@ class Server(CloudType):
         mapped = disks.mapped(row.properties)
         if any(disk.get("delete_on_termination") and not disk.get("volume_id") for disk in mapped):
             lost.append("the volumes that Nova made for it")
+        lost += [
+            f"volume {id}, unless another server takes it"
+            for id, disk in disks.given_volumes(row.properties).items()
+            if disk.get("delete_on_termination") and id in row.names.values()
+        ]
         return f"the server is destroyed{' with ' if lost else ''}{' and '.join(lost)}"
 
 
 def _await_safe_delete(row: Object, body: Json, world: World) -> None:
     """Deleting a server in mid-build can cost it a port, or leave a volume reserved."""
     ports = [world.ours(each) for each in interfaces.port_ids(row.properties)]
-    retained = world.operation.retain
-    needed = any(
-        not port
-        or not world.leaving(port)
-        or port.deletion_policy != "Delete"
-        or port.resource in retained
-        for port in ports
-    )
+    needed = any(not port or not world.leaving(port) or world.retained(port) for port in ports)
     unscheduled = (
         not body.get("hostId") and row.intent and world.now < row.intent.at + _SCHEDULING_S
     )
-    if (
-        needed
-        or unscheduled
-        or len(disks.mapped(row.properties)) > len(disks.given_volumes(row.properties))
-    ):
+    risky = needed or unscheduled or disks.has_inline_volumes(row.properties)
+    if risky and world.now < row.status_at + _STUCK_BUILD_S:
         raise Waiting(f"server {row.id} (BUILD)")
 
 
@@ -314,33 +308,15 @@ def _digest(properties: Properties) -> str:
 
 def _boot_microversion(properties: Properties, hands_over: bool, world: World) -> str:
     """The oldest that will do, so that older clouds work."""
-    if hands_over:
-        return "2.85"  # Refuse now if the flag could not be restored later.
     if properties["personality"]:
         return "2.52"
+    if hands_over:
+        return "2.85"  # Refuse now if the flag could not be restored later.
     ports = [require(world, PORTS, each) for each in interfaces.port_ids(properties)]
     if any(port.get("qos_policy_id") or port.get("qos_network_policy_id") for port in ports):
         return "2.72"
     mapped = disks.mapped(properties)
     return "2.67" if any("volume_type" in disk for disk in mapped) else "2.60" if mapped else "2.52"
-
-
-def _end_resize(row: Object, body: Json) -> Write | None:
-    if body["status"] != "VERIFY_RESIZE" or "flavor" not in row.changed:
-        return None
-    verb = "confirm" if _id_in(body, "flavor") == row.properties["flavor"] else "revert"
-    if row.accepted and " the resize " in row.accepted.does:
-        verb = row.accepted.does.split()[0]  # It shows nothing until it ends, and cannot be undone.
-    request = SERVERS.action(id_of(row), f"{verb}Resize", None)
-    return Write(request, f"{verb} the resize of server {row.id}", takes_s=60.0)
-
-
-def _resize(row: Object, body: Json) -> Write | None:
-    flavor = row.properties["flavor"]
-    if "flavor" not in row.changed or _id_in(body, "flavor") == flavor:
-        return None
-    request = SERVERS.action(id_of(row), "resize", {"flavorRef": flavor})
-    return Write(request, f"resize server {row.id}")
 
 
 def _rebuild(row: Object, body: Json, world: World) -> Write | None:

@@ -31,6 +31,10 @@ class ServerGroup(CloudType):
     def is_marked(self, row: Object) -> bool:
         return not row.properties.get("name")
 
+    def unmarked(self, row: Object, body: Json) -> Json:
+        """With the fields of microversion 2.64, which is how Heat shows it."""
+        return {"policy": body["policies"][0], "rules": row.properties.get("rules", {}), **body}
+
     def _namesakes(self, row: Object, world: World) -> list[Json]:
         return [group for group in world.search(SERVER_GROUPS) if group["name"] == name_of(row)]
 

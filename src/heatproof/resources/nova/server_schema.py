@@ -1,6 +1,6 @@
 """A server's properties and attributes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from ipaddress import ip_address
 
 from heatproof.model.objects import Object
@@ -13,9 +13,11 @@ from heatproof.resources.base import (
     attributes,
     exactly_one,
     id_of,
+    without_mark,
 )
 from heatproof.resources.collections import FLOATING_IPS, NETWORKS, SERVERS, SUBNETS
 from heatproof.resources.neutron.base import ports_where
+from heatproof.resources.neutron.network import Subnet
 from heatproof.resources.neutron.port import EXTRA_PROPERTIES
 from heatproof.resources.world import Refusal, World
 from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, Property, String
@@ -140,12 +142,22 @@ def _at(key: str, found: Mistakes) -> Mistakes:
 
 def _interfaces(row: Object, world: World) -> Iterator[tuple[Json, Json, list[Json]]]:
     """Port, network and floating IPs. Neutron is asked, since Nova's copy can lag behind."""
-    order = {port_id: index for index, port_id in enumerate(row.properties.get("$ports") or ())}
+    given = row.properties
+    order = {port_id: index for index, port_id in enumerate(given.get("$ports") or ())}
     ports = ports_where(world, "device_id", id_of(row))
+    everything = world.live or row.external
+    own_floating = [entry.get("floating_ip") for entry in entries(given, "networks")]
     for port in sorted(ports, key=lambda port: order.get(port["id"], len(order))):
+        if not everything and port["id"] not in (*order, *row.data.get("nova_ports", ())):
+            continue
         network = world.get(NETWORKS, port["network_id"]) or {"id": port["network_id"], "name": ""}
-        floating = world.search(FLOATING_IPS, port_id=port["id"])
-        yield port, network, [each for each in floating if each["port_id"] == port["id"]]
+        asked = everything or any(own_floating)
+        floating = [
+            each
+            for each in (world.search(FLOATING_IPS, port_id=port["id"]) if asked else ())
+            if each["port_id"] == port["id"] and (everything or each["id"] in own_floating)
+        ]
+        yield port, without_mark(network), floating
 
 
 def _by_network(row: Object, world: World, detailed: bool) -> dict[str, list[Json]]:
@@ -155,7 +167,7 @@ def _by_network(row: Object, world: World, detailed: bool) -> dict[str, list[Jso
         fixed = {**extra, "OS-EXT-IPS:type": "fixed", "port": port["id"]}
         if detailed:
             subnets = [world.get(SUBNETS, each["subnet_id"]) for each in port["fixed_ips"]]
-            fixed |= {"subnets": subnets, "network": network}
+            fixed |= {"subnets": list(map(without_mark, subnets)), "network": network}
         addresses = [{**fixed, "addr": each["ip_address"]} for each in port["fixed_ips"]]
         addresses += [
             {
@@ -205,21 +217,24 @@ def console_url(row: Object, kind: str, world: World) -> Json:
     return reply and reply["remote_console"]["url"]
 
 
+def _of_interfaces(read: Callable[[Object, Json, World], Json], *more: str) -> Attribute:
+    shown = ("name", "fixed_ips", "no_fixed_ips", *more)
+    return Attribute(read=read, follows=("networks",), indirect=shown)
+
+
 ATTRIBUTES = attributes(
     "accessIPv4",
     "accessIPv6",
-    addresses=Attribute(
-        read=lambda row, _, world: _by_network(row, world, True), follows=("networks",)
+    addresses=_of_interfaces(
+        lambda row, _, world: _by_network(row, world, True), *Subnet.properties
     ),
     console_urls=Attribute(
         read=lambda row, _, world: {k: console_url(row, k, world) for k in _CONSOLES}
     ),
-    first_address=Attribute(read=_first_address, follows=("networks",)),
+    first_address=_of_interfaces(_first_address),
     instance_name=Attribute(read=lambda _, body, __: body.get("OS-EXT-SRV-ATTR:instance_name")),
     name=Attribute(follows=("name",)),
-    networks=Attribute(
-        read=lambda row, _, world: _by_network(row, world, False), follows=("networks",)
-    ),
+    networks=_of_interfaces(lambda row, _, world: _by_network(row, world, False)),
     os_collect_config=Attribute(_NO_DEPLOYMENTS, lambda *_: {}),
     tags=Attribute(follows=("tags",)),
 )

@@ -1,0 +1,118 @@
+"""Neutron's couplings: automatic addresses, gateways, and what is bound through them."""
+
+import pytest
+
+from heatproof.model.errors import HeatproofError
+from tests.engine.kit import attr, done, hot, ref, resource
+from tests.simulation.picture import canonical
+
+SLAAC = {"ip_version": 6, "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
+FAILURE = resource("TestResource", fail=True)
+
+
+def network(cidr="10.9.0.0/24", **subnet):
+    return {
+        "net": resource("Net"),
+        "subnet": resource("Subnet", network=ref("net"), cidr=cidr, **subnet),
+    }
+
+
+def port(address=None):
+    fixed = {"fixed_ips": [{"ip_address": address}]} if address else {}
+    return {"port": resource("Port", network=ref("net"), **fixed)}
+
+
+def routed(gateway=True, by="subnet"):
+    given = {"external_gateway_info": {"network": "public"}} if gateway else {}
+    link = resource("RouterInterface", router=ref("router"), **{by: ref(by)})
+    return network() | {"router": resource("Router", **given), "interface": link}
+
+
+def test_an_automatic_address_comes_and_goes_with_its_subnet(world):
+    def prefixes(resources):
+        done(world.up(hot(resources)))
+        return sorted(address[:4] for address in world.picture()["port"]["addresses"])
+
+    six = {"six": resource("Subnet", network=ref("net"), cidr="fd00::/64", **SLAAC)}
+    assert prefixes(network() | six | port()) == ["10.9", "fd00"]
+    assert prefixes(network("10.8.0.0/24") | six | port()) == ["10.8", "fd00"]
+    assert prefixes(network("10.8.0.0/24") | six | port("10.8.0.7")) == ["10.8", "fd00"]
+    assert prefixes(network("10.8.0.0/24") | port("10.8.0.7")) == ["10.8"]
+
+
+def test_a_null_gateway_is_none_and_one_left_out_is_the_usual(world):
+    for given, gateway in ({"gateway_ip": None}, None), ({}, "10.9.0.1"):
+        done(world.up(hot(network(**given))))
+        assert world.picture()["subnet"]["gateway_ip"] == gateway
+
+
+def test_a_rollback_takes_away_a_gateway_that_a_new_floating_ip_uses(world):
+    world.up(hot(routed(gateway=False) | port()))
+    before = world.picture()
+    ip = resource("FloatingIP", floating_network="public", port_id=ref("port"))
+    more = {"ip": ip, "failure": FAILURE | {"depends_on": "ip"}}
+    done(world.up(hot(routed() | port() | more), rollback_on_failure=True))
+    assert world.picture() == before
+
+
+def test_an_interface_changes_from_its_subnet_to_a_port_and_back(world):
+    world.up(hot(routed()))
+    before = canonical(world.picture())
+    done(world.up(hot(routed(by="port") | port("10.9.0.1"))))
+    ids = world.physical_ids()
+    assert world.cloud.tables["ports"][ids["port"]]["device_id"] == ids["router"]
+    done(world.up(hot(routed())))
+    assert canonical(world.picture()) == before
+
+
+def test_a_rollback_gives_a_floating_ip_back_to_a_port_outside_the_stack(world):
+    def make(noun, **fields):
+        return world.api("POST", f"/network/v2.0/{noun}s", {noun: fields})[1][noun]["id"]
+
+    networks = {each["name"]: id for id, each in world.cloud.tables["networks"].items()}
+    theirs = make("port", network_id=networks["private"])
+    ip = make("floatingip", floating_network_id=networks["public"], port_id=theirs)
+    resources = {
+        "port": resource("Port", network="private"),
+        "link": resource("FloatingIPAssociation", floatingip_id=ip, port_id=ref("port")),
+        "failure": FAILURE | {"depends_on": "link"},
+    }
+    done(world.up(hot(resources), rollback_on_failure=True))
+    assert world.cloud.tables["floatingips"][ip]["port_id"] == theirs
+
+
+def test_a_rule_and_a_gateway_that_vanished_are_restored(world):
+    template = hot(routed() | {"group": resource("SecurityGroup", rules=[{"protocol": "icmp"}])})
+    world.up(template)
+    before, ids = world.picture(), world.physical_ids()
+    rules = world.cloud.tables["security_group_rules"]
+    [rule] = [id for id, each in rules.items() if each["protocol"] == "icmp"]
+    world.api("DELETE", f"/network/v2.0/security-group-rules/{rule}")
+    cleared = {"router": {"external_gateway_info": {}}}
+    world.api("PUT", f"/network/v2.0/routers/{ids['router']}", cleared)
+    assert world.picture() != before
+    done(world.up(template))
+    assert world.picture() == before
+
+
+def test_a_retained_subnet_is_not_deleted_with_its_network(world):
+    world.up(hot(network()))
+    assert "subnet is to be retained" in world.down(retain=["subnet"]).operation.reason
+    assert len(world.picture()) == 2
+
+
+def test_marks_do_not_show_inside_attributes(world):
+    outputs = done(world.up(hot(network() | port(), {"all": attr("port")})))
+    assert outputs["all"]["subnets"]
+    assert "heatproof:" not in str(outputs)
+
+
+@pytest.mark.parametrize(("broken", "cause"), [
+    (resource("Port", network=""), "network is empty"),
+    (resource("Router", external_gateway_info={"network": ""}), "network is empty"),
+    (resource("Net", name="\ud800"), "surrogate"),
+])  # fmt: skip
+def test_a_name_that_is_none_is_refused_before_anything_is_built(world, broken, cause):
+    with pytest.raises(HeatproofError, match=cause):
+        world.up(hot({"net": resource("Net"), "broken": broken}))
+    assert world.writes == []
