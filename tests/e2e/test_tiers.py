@@ -1,4 +1,4 @@
-"""A stack of nested templates and groups, built, grown, shrunk and deleted while things go wrong."""
+"""Nested templates and groups, built, grown, shrunk and deleted while things go wrong."""
 
 import pytest
 

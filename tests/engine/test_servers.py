@@ -136,6 +136,14 @@ def test_a_plan_warns_of_a_replacement_that_a_ports_address_may_cause(world):
     assert world.picture()["second"]["user_data"] == "10.0.0.9"
 
 
+def test_the_zones_are_novas(world, monkeypatch):
+    monkeypatch.setattr("heatproof.cloud.compute.api.ZONE", "east")
+    zones = {"Fn::GetAZs": ""}
+    template = hot({"net": resource("Net", name={"Fn::Select": [0, zones]})}, {"zones": zones})
+    assert done(world.up(template | {"heat_template_version": "2013-05-23"})) == {"zones": ["east"]}
+    assert world.picture()["net"]["name"] == "east"
+
+
 def test_a_server_that_turns_external_keeps_its_port(world):
     world.up(hot({"server": server()}))
     before = world.picture()["server"]

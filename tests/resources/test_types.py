@@ -4,9 +4,9 @@ import csv
 import json
 
 import pytest
-from jsonschema import Draft7Validator
 import yaml
 from click.testing import CliRunner
+from jsonschema import Draft7Validator
 
 from heatproof.cli.types import types
 from heatproof.model.errors import BadInput

@@ -36,10 +36,16 @@ def run(seed, *arguments):
 
 
 def run_all(seeds, jobs):
-    if jobs == 1:
-        return list(map(run, seeds))
-    with multiprocessing.Pool(jobs) as pool:
-        return list(pool.imap(run, seeds, chunksize=20))
+    """A long run tells of its progress, and of each failure as it happens."""
+    results = []
+    with multiprocessing.Pool(jobs) if jobs > 1 else nullcontext() as pool:
+        for result in pool.imap(run, seeds, chunksize=20) if pool else map(run, seeds):
+            results.append(result)
+            if result.promise:
+                print(f"Seed {result.seed}: {result.promise}: {result.detail[:200]}", flush=True)
+            if not len(results) % 500:
+                print(f"{len(results)} of {len(seeds)} seeds are done.", flush=True)
+    return results
 
 
 def print_figures(results, wall_s):

@@ -66,7 +66,7 @@ def flatten(design, count=None):
 
 
 def siblings(design, first, second):
-    """The two, or the nests around them, at the level where they meet. None if one holds the other."""
+    """The two, or the nests around them, at the level where they meet. None if one holds both."""
     pairs = zip(lineage(design, first), lineage(design, second), strict=False)
     return next(((one, other) for one, other in pairs if one != other), None)
 

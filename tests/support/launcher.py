@@ -35,7 +35,7 @@ class Forked:
         socket.send_fds(_launcher(), [request], [write for _, write in pipes])
         for _, write in pipes:
             os.close(write)
-        self.stdout, self.stderr = (open(read, errors="replace") for read, _ in pipes[:2])  # noqa: SIM115
+        self.stdout, self.stderr = (os.fdopen(read, errors="replace") for read, _ in pipes[:2])
         self._news = pipes[2][0]
         self.pid = int(os.read(self._news, 10))
 

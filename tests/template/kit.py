@@ -78,6 +78,9 @@ class Built:
     def reference(self, resource):
         return f"id-of-{resource}"
 
+    def zones(self):
+        return ["nova"]
+
     def attribute(self, resource, name, path):
         return self.attributes if name is None else select(self.attributes.get(name), path)
 

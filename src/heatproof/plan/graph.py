@@ -144,6 +144,9 @@ class _Symbols:
     def attribute(self, resource: str, name: str | None, path: Sequence[Json]) -> Json:
         return UNKNOWN
 
+    def zones(self) -> Json:
+        return UNKNOWN
+
 
 def _sketch(node: Node) -> Properties:
     """The properties, as far as the template tells. A mistake is reported when it is built."""

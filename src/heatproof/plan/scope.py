@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from heatproof.model.objects import Object
+from heatproof.model.requests import Read
 from heatproof.model.values import UNKNOWN, Json, Unknown
 from heatproof.plan.context import Context
 from heatproof.plan.graph import Graph, Node
@@ -73,6 +74,10 @@ class Scope:
         if name not in kind.attributes:
             raise Refusal(f"{node.name} ({kind.name}) has no attribute {name!r}")
         return select(self._attribute(node, name, path[0] if path else None), path)
+
+    def zones(self) -> Json:
+        listed = self._context.about(None).fetch(Read("compute", "/os-availability-zone")) or {}
+        return [each["zoneName"] for each in listed.get("availabilityZoneInfo", ())]
 
     def _attribute(self, node: Node, name: str, key: Json) -> Json:
         context, kind = self._context, node.kind

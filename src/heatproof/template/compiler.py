@@ -20,6 +20,7 @@ from heatproof.template.expressions import (
     MapOf,
     Misuse,
     Reference,
+    Zones,
     no_attribute_is_secret,
 )
 from heatproof.template.limits import OverLimit
@@ -199,11 +200,7 @@ class Compiler:
                     return self.malformed(name, node, _FIND_IN_MAP.usage)
                 whole = ListOf([Constant(self.mappings), *_parts(arguments)])
                 return self._call(name, _FIND_IN_MAP, whole, node)
-        message = f"{name} gives ['nova'], Nova's default zone: the cloud is not asked"
-        self.problems.warn(
-            node.label, message, hint="write the zones out, or take them as a parameter"
-        )
-        return Constant(["nova"])
+        return Zones()
 
     def _call(self, name: str, function: Function, arguments: Expression, node: Node) -> Expression:
         at = node.label

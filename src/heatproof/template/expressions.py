@@ -27,6 +27,9 @@ class Scope(Protocol):
     def attribute(self, resource: str, name: str | None, path: Sequence[Json]) -> Json:
         """The part of an attribute at `path`; see `select`. With no name, all attributes."""
 
+    def zones(self) -> Json:
+        """The names of Nova's availability zones."""
+
 
 def select(value: Json, path: Sequence[Json]) -> Json:
     """Walks into an attribute. A path that leads nowhere gives null."""
@@ -195,6 +198,19 @@ class Reference(Expression):
     def is_secret(self, is_secret_attribute: IsSecretAttribute) -> bool:
         """A random string's reference is its value, and a config's leads to its text."""
         return is_secret_attribute(self.resource, None)
+
+
+class Zones(Expression):
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        self.known = UNKNOWN
+
+    def evaluate(self, scope: Scope) -> Json:
+        return scope.zones()
+
+    def is_secret(self, is_secret_attribute: IsSecretAttribute) -> bool:
+        return False
 
 
 class Attribute(Expression):
