@@ -77,6 +77,52 @@ def test_a_removed_member_stays_removed_until_the_mode_is_update(world, by_id):
     assert names(world) == ["n0", "n1", "n2"]
 
 
+@pytest.mark.parametrize("by_id", [False, True])
+def test_a_member_that_a_failed_operation_built_can_be_removed(world, by_id):
+    failure = resource("TestResource", fail=True) | {"depends_on": "group"}
+    world.up(goal(group(3) | {"failure": failure}))
+    before = world.picture()
+    removal = [{"resource_list": [before["group/0"]["id"] if by_id else "0"]}]
+    done(world.up(goal(group(2, removal_policies=removal))))
+    assert world.picture() == {name: before[name] for name in ("group/1", "group/2")}
+
+
+def test_a_removal_that_names_no_member_holds_no_index_back(world):
+    world.up(goal(group(2)))
+    done(world.up(goal(group(4, removal_policies=[{"resource_list": ["2"]}]))))
+    assert (writes(world), names(world)) == (2 * ["POST /networks"], ["n0", "n1", "n2", "n3"])
+
+
+@pytest.mark.parametrize("member", ["OS::Octavia::Pool", "My::Unmapped", "node.yaml"])
+def test_a_count_of_zero_switches_off_what_could_not_be_built(world, member):
+    done(world.up(goal(group(0, member=resource(member)), node=NODE)))
+    with pytest.raises(HeatproofError, match=member):
+        world.up(goal(group(1, member=resource(member)), node=NODE))
+
+
+def test_null_gives_a_nested_parameter_its_empty_value(world):
+    inner = hot({}, {"given": param("label")}, parameters=["label"])
+    resources = {"off": resource("None"), "nest": resource("inner.yaml", label=attr("off", "any"))}
+    assert done(world.up(goal(resources, {"given": attr("nest", "given")}, inner=inner))) == {
+        "given": ""
+    }
+
+
+def test_a_name_that_is_made_on_another_level_resolves(world):
+    subnet = resource("Subnet", network="n0", cidr="10.9.0.0/24") | {"depends_on": "group"}
+    done(world.up(goal(group(1) | {"subnet": subnet})))
+    assert world.picture()["subnet"]["network"] == "group/0"
+
+
+def test_a_change_further_down_rolls_too(world):
+    rolling = group(2, {"rolling_update": {"max_batch_size": 1}}, resource("member.yaml"))
+    member = hot({"server": server(user_data={"get_file": "script.yaml"})})
+    for script in ("old", "new"):
+        done(world.up(goal(rolling, member=member, script=script)))
+    on_servers = [each for each in writes(world) if "/servers" in each]
+    assert on_servers == 2 * ["POST /servers", "DELETE /servers/ID"]
+
+
 def test_a_cancel_takes_a_removal_back(world):
     world.up(goal(group(2)))
     before = world.picture()

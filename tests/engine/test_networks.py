@@ -40,6 +40,13 @@ def test_an_automatic_address_comes_and_goes_with_its_subnet(world):
     assert prefixes(network("10.8.0.0/24") | port("10.8.0.7")) == ["10.8"]
 
 
+def test_a_plan_tells_of_an_address_that_goes_with_its_subnet(world):
+    world.up(hot(network() | port()))
+    done(world.up(hot(network("10.8.0.0/24") | port())))
+    [entry] = [each for each in world.plan.resources if each.name == "port"]
+    assert (entry.action, entry.reason[:19]) == ("update", "its address changes")
+
+
 def test_a_null_gateway_is_none_and_one_left_out_is_the_usual(world):
     for given, gateway in ({"gateway_ip": None}, None), ({}, "10.9.0.1"):
         done(world.up(hot(network(**given))))

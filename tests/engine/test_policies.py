@@ -1,8 +1,11 @@
 """What may and may not be deleted: deletion policies, external objects, and blockers."""
 
 import pytest
+from msgspec.structs import replace
 
-from tests.engine.kit import done, hot, ref, resource, server, writes
+from heatproof.model.errors import HeatproofError
+from heatproof.model.goal import Document
+from tests.engine.kit import done, goal, hot, ref, resource, server, writes
 
 
 def volumes(world):
@@ -52,6 +55,20 @@ def test_an_external_object_is_read_and_never_written(world):
     done(world.down())
     assert writes(world) == ["DELETE /subnets/ID"]
     assert world.cloud.tables["networks"][id]["name"] == "theirs"
+
+
+@pytest.mark.parametrize(
+    "successor", [resource("Volume", size=1, image="cirros"), resource("None")]
+)
+def test_a_restricted_replacement_is_refused(world, successor):
+    def guarded(data):
+        rules = "resource_registry: {resources: {data: {restricted_actions: replace}}}"
+        return replace(goal({"data": data}), environments=(Document("env.yaml", rules),))
+
+    world.up(guarded(resource("Volume", size=1)))
+    with pytest.raises(HeatproofError, match="restricted_actions forbid this replace"):
+        world.up(guarded(successor))
+    assert world.writes == []
 
 
 def test_a_root_volume_is_handed_over_and_goes_with_the_new_server(world):

@@ -1,5 +1,6 @@
 """`plan`, `up`, `cancel`, `down` and `resume`: the commands that use the cloud."""
 
+import math
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -29,9 +30,20 @@ _yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first."
 _existing_option = click.option(
     "--existing", is_flag=True, help="Keep earlier parameter values that are not given again."
 )
+
+
+def _refuse_nan(
+    context: click.Context, option: click.Parameter, value: float | None
+) -> float | None:
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("nan is not a number of minutes")
+    return value
+
+
 _timeout_option = click.option(
     "--timeout",
     type=click.FloatRange(0, 1e7, min_open=True),
+    callback=_refuse_nan,
     metavar="MINUTES",
     help="Fail after this long. [default: 60]",
 )

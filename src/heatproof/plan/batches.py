@@ -28,8 +28,10 @@ def await_turn(context: Context, node: Node, group: Object) -> Step | None:
         for row in facts.rows((cell, name))
     ]
     why = f"the rolling update of {group.resource} has replaced it"
-    # The newest first, which puts a server before its port.
-    for row in sorted(rows, key=lambda row: -row.serial) if batch.rolling else ():
+    # The newest first and a server's own ports last, so that no port has to be detached.
+    for row in (
+        sorted(rows, key=lambda row: (bool(row.owner), -row.serial)) if batch.rolling else ()
+    ):
         if row.alive and not row.surplus and context.leaving(row):
             try:
                 early_removals(context, row, why)

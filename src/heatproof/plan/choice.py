@@ -51,7 +51,7 @@ def choose(context: Context, node: Node) -> Choice:
             judged = [choice]
             break
     choice = next((each for each in judged if each.row), None) or _new(context, node, given, judged)
-    _check_restrictions(context, node, choice)
+    _check_restrictions(context, node, choice, rows)
     choice.parts = _choose_parts(context, node, choice, rows)
     if isinstance(node.kind, Composite):
         choice.wiring, choice.inner = expand(context, node, node.kind, choice.want, choice.row)
@@ -76,10 +76,8 @@ def _resolved(context: Context, node: Node, given: Given, earlier: dict[str, str
     def convert(collection: Collection, value: str) -> Json:
         if sibling := node.by_name.get((collection.noun, value)):
             return Scope(context, node.graph).reference(sibling.rpartition("/")[2])
-        if (collection.noun, value) in context.promised and collection is KEYPAIRS:
-            return value
-        if (collection.noun, value) in context.promised and node.graph.prefix:
-            return UNKNOWN  # A template further out makes it.
+        if (collection.noun, value) in context.promised:  # Another level makes it.
+            return value if collection is KEYPAIRS else UNKNOWN
         id = resolve(collection, value, earlier, world)
         if not world.ours(id):
             names[name_key(collection, value)] = id
@@ -180,10 +178,11 @@ def _surely_differs(old: Json, new: Json) -> bool:
     return bool(old != new)
 
 
-def _check_restrictions(context: Context, node: Node, choice: Choice) -> None:
+def _check_restrictions(context: Context, node: Node, choice: Choice, rows: list[Object]) -> None:
     restricted = node.definition.restricted_actions
     if restricted and context.operation.action is not Action.ROLLBACK and is_known(choice.want):
-        action = "replace" if choice.rejected else "update" if choice.changes else None
+        retyped = any(r.committed and not r.owner and r.type != node.kind.name for r in rows)
+        action = "replace" if choice.rejected or retyped else "update" if choice.changes else None
         if action in restricted:
             raise Refusal(f"the environment's restricted_actions forbid this {action}")
 

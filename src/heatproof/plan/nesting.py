@@ -5,7 +5,7 @@ import uuid
 
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Action
-from heatproof.model.values import Properties, is_known
+from heatproof.model.values import Json, Properties, is_known
 from heatproof.plan.context import Context
 from heatproof.plan.graph import Graph, Node
 from heatproof.plan.scope import Scope
@@ -47,7 +47,7 @@ def expand(
         )
         current = row.properties if row else {}
         wiring = kind.wiring(
-            want, site, current, lambda value: _member_named(context, node, site, value)
+            want, site, current, lambda value: _member_named(context, node, row, value)
         )
         # Reading a template costs far more than all the rest, so the last reading is kept.
         inputs = (
@@ -82,17 +82,20 @@ def _count(context: Context, node: Node, inner: Graph | None) -> None:
         raise Refusal(str(limits.OverLimit("resources", "the stack has too many resources")))
 
 
-def _member_named(context: Context, node: Node, site: Site, value: str) -> str | None:
-    """A member is named by its index, its reference, or the id of the one server or such in it."""
-    members = (site.committed or {}).get("$members", ())
-    if value in members:
+def _member_named(context: Context, node: Node, group: Object | None, value: str) -> str | None:
+    """A member is named by its index, its reference, or the id of any object in it.
+
+    Only what is older than the operation counts, so that the answer stays the same throughout.
+    """
+    number, prefix = context.operation.number, f"{node.name}/"
+    if group is None or group.born_in == number:
         return value
-    prefix = f"{node.name}/"
-    for row in context.facts.rows(("id", value.rpartition("/")[2])):
-        if row.resource.startswith(prefix):
-            return row.resource.removeprefix(prefix).partition("/")[0]
-    for name in members:
-        for row in context.facts.rows(("resource", prefix + name)):
-            if row.id and not row.owner and context.kind(row).reference(row) == value:
-                return str(name)
+    for row in context.facts.rows(("under", node.name)):
+        member, _, inside = row.resource.removeprefix(prefix).partition("/")
+        names: list[Json] = [member, row.id]
+        if row.id and not inside and not row.owner:
+            names.append(context.kind(row).reference(row))
+        lately = row.alive or row.status_at >= context.operation.started_at
+        if row.born_in < number and lately and {value, value.rpartition("/")[2]} & {*names}:
+            return member
     return None

@@ -13,7 +13,7 @@ from heatproof.plan.exclusion import keeps
 from heatproof.plan.graph import Graph, Node
 from heatproof.plan.names import resolve
 from heatproof.plan.removal import early_removals
-from heatproof.resources.collections import BY_CONSTRAINT
+from heatproof.resources.collections import BY_CONSTRAINT, SUBNETS
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.links import LINK_KINDS
 from heatproof.resources.world import Refusal, Waiting
@@ -213,6 +213,8 @@ class _Previewer:
             entry.reason = f"it is {row.status}"
         elif not row.external and (failure := kind.failure(row, choice.body or {"status": ""})):
             entry.reason = failure
+        elif lost := self._leaving_from_under([row, *(part.row for part in choice.parts)]):
+            entry.reason = f"its address changes, because the subnet of {lost.resource} goes"
         elif not row.external:
             owned = [(row, choice.body)]
             owned += [
@@ -231,6 +233,22 @@ class _Previewer:
             except Refusal as refusal:
                 entry.reason = str(refusal)
         return Verb.UPDATE if entry.reason else Verb.UNCHANGED
+
+    def _leaving_from_under(self, rows: list[Object | None]) -> Object | None:
+        """A subnet that one of these has an address on, though no property says so."""
+        context = self.context
+        for row in filter(None, rows):
+            for id in context.facts.needs(row):
+                for used in context.facts.rows(("id", id)):
+                    is_subnet = context.kind(used).collection is SUBNETS
+                    if (
+                        is_subnet
+                        and used.alive
+                        and context.uses(row, used)
+                        and context.leaving(used)
+                    ):
+                        return used
+        return None
 
     def _describe_claim(
         self, name: str, claim: Claim, taker: Object | None, want: Properties

@@ -22,8 +22,10 @@ def open_store(folder: Path, key_file: Path | None = None) -> Iterator[Store]:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             database = cleanup.enter_context(closing(Database(folder / "state.db")))
             with database.reading() as connection:
-                empty = connection.scalar(select(stacks.c.id).limit(1)) is None
-            seal = load_key(key_file or folder / "key", may_create=empty)
+                sample = connection.scalar(select(stacks.c.sealed).limit(1))
+            seal = load_key(key_file or folder / "key", may_create=sample is None)
+            if sample is not None:
+                seal.check(sample)  # Or a new stack would be stored under a second key.
         except OSError as error:
             where = error.filename or folder
             raise StoreError(f"cannot use the state in {where}: {error.strerror}") from None

@@ -33,9 +33,12 @@ class Seal:
         nonce = os.urandom(_NONCE_BYTES)
         return self._header + nonce + self._cipher.encrypt(nonce, msgspec.json.encode(record), None)
 
-    def open(self, sealed: bytes, kind: type[Record]) -> Record:
+    def check(self, sealed: bytes) -> None:
         if not sealed.startswith(self._header):
             raise StoreError(f"the state was encrypted with another key than {self._source}")
+
+    def open(self, sealed: bytes, kind: type[Record]) -> Record:
+        self.check(sealed)
         start = len(self._header) + _NONCE_BYTES
         try:
             plain = self._cipher.decrypt(sealed[len(self._header) : start], sealed[start:], None)

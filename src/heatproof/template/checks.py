@@ -190,9 +190,13 @@ class Checker:
         )
         before = spent.resources
         group = replace(group, tentative=group.tentative or count == 0)
+        lenient = self.problems.lenient
+        # As in Heat, a count of 0 is a way to switch off what could not be built.
+        self.problems.lenient = lenient or (count == 0 and size == "count")
         self._member(
             level, group, definition.get("type"), values, (key, "type"), (key, "properties")
         )
+        self.problems.lenient = lenient
         each, spent.resources = spent.resources - before + 1, before
         spend_resources(spent, max(count, 1) * each, group.place(size), self.problems)
 

@@ -100,13 +100,14 @@ class GiveUp(Exception):
 class Problems:
     def __init__(self) -> None:
         self.errors = 0
+        self.lenient = False  # While it is set, what would be an error is a warning.
         self._found: dict[tuple[str, str], Problem] = {}
         self._secrets: list[Span] = []
 
     def add(
         self, span: Span | None, message: str, *, hint: str | None = None, warning: bool = False
     ) -> None:
-        key = (str(span), message)
+        key, warning = (str(span), message), warning or self.lenient
         earlier = self._found.get(key)
         if earlier and (warning or not earlier.is_warning):
             return
@@ -120,6 +121,7 @@ class Problems:
         self.add(span, message, hint=hint, warning=True)
 
     def over_limit(self, span: Span | None, limit: OverLimit) -> GiveUp:
+        self.lenient = False
         self.add(span, str(limit), hint=limit.hint)
         return GiveUp()
 

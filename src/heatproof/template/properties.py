@@ -65,7 +65,7 @@ def examine(schema: TypeSchema, values: Json) -> tuple[Properties, list[Fault]]:
         return {}, [Fault((), f"properties must be a map, not {kind_of(values)}")]
     faults: list[Fault] = []
     if schema.properties is None:
-        properties = {name: value for name, value in values.items() if value is not None}
+        properties = dict(values)  # For a nested template, null is not the same as no value.
     else:
         properties = check_fields(schema.properties, values, schema.name, (), faults)
     for written in values:

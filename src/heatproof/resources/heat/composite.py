@@ -82,7 +82,8 @@ class Composite(ResourceType):
     ) -> Properties:
         """State to keep with the properties, under keys that begin with `$`.
 
-        `member_named` turns a member's name or reference into its name, if it exists.
+        `member_named` turns a member's name or reference into its name, if it existed before
+        this operation. In a group that is new, any name is taken as it is.
         """
         return {}
 

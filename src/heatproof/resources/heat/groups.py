@@ -78,11 +78,7 @@ class ResourceGroup(_Members):
             listed = [
                 str(each) for policy in want["removal_policies"] for each in policy["resource_list"]
             ]
-            # Once a group exists, a name that is no member of it is not held back for later.
-            names = {
-                each: known.get(each) or (member_named(each) if committed else each)
-                for each in listed
-            }
+            names = {each: known.get(each) or member_named(each) for each in listed}
             kept = removed if want["removal_policies_mode"] == "append" else {}
             removed = kept | {each: name for each, name in names.items() if name}
         if not isinstance(count, int):
@@ -93,9 +89,8 @@ class ResourceGroup(_Members):
         free = (name for name in map(str, itertools.count()) if name not in skipped)
         definition = want["resource_def"]
         kind = definition.get("type") if isinstance(definition, dict) else None
-        source = (
-            site.template.member_source(kind, site.definition.name) if isinstance(kind, str) else ""
-        )
+        used = count and isinstance(kind, str)
+        source = site.template.member_source(str(kind), site.definition.name) if used else ""
         return {
             "$members": list(itertools.islice(free, count)),
             "$removed": removed,
@@ -151,8 +146,14 @@ def _batches(want: Properties, site: Site) -> list[Batch]:
         want[key] != committed.get(key) for key in ("resource_def", "index_var", "$source")
     )
     creating, rolling = policy.get("batch_create"), policy.get("rolling_update")
-    if rolling is None or not old or not (changed or site.rolling_back):
+    if rolling is None or not old:
         return _cut(new, creating) if creating is not None else []
+    if not changed and not site.rolling_back:
+        # The members may still differ, by a file or a default that is read further down.
+        return [
+            *_cut(new, {"max_batch_size": len(new)} if creating is None else creating),
+            *_cut(old, rolling, True),
+        ]
     # Stand-ins keep enough members in service. The committed group has no use for them.
     total, size = len(want["$members"]), int(rolling.get("max_batch_size", 1))
     needed = min(int(rolling.get("min_in_service", 0)), total) + min(size, len(old)) - total
