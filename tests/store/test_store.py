@@ -114,6 +114,6 @@ def test_state_that_cannot_be_read_says_why_and_is_left_alone(tmp_path, spoil, m
         store.add(stack(), GOAL, STARTED)
     spoil(tmp_path)
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    with pytest.raises(StoreError, match=message), open_store(tmp_path) as store:
-        store.live_stacks()
+    with pytest.raises(StoreError, match=message), open_store(tmp_path):
+        pass
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before

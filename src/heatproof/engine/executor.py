@@ -93,7 +93,7 @@ class Executor:
                     self._sending.setdefault(step.write.request.service, {}).setdefault(task, step)
                 case Fail():
                     self._failing[task] = step
-                case Wait() if not self._timers.set(step, self._facts.now):
+                case Wait() if not self._timers.set(step, self._facts.now, self._observer.read_s):
                     row = self._facts.objects[step.key]
                     resource, key = (
                         (row.resource, task[1]) if task[0] == "object" else (task[1], None)

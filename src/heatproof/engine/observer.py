@@ -30,6 +30,7 @@ class Observer:
         self._setting, self._facts, self._spawn = setting, facts, spawn
         self._wanted: dict[Read, None] = {}
         self._in_flight: set[Read] = set()
+        self.read_s = 0.0  # How long reads have taken lately.
 
     @property
     def busy(self) -> bool:
@@ -88,6 +89,7 @@ class Observer:
                 if waited_s > setting.pace.outage_s:
                     raise Outage(reply)
             elif reply.outcome is not Outcome.ERROR or read.ask or waited_s > _ERROR_PATIENCE_S:
+                self.read_s = (self.read_s + waited_s) / 2
                 return tick, reply
             await asyncio.sleep(min(1 + waited_s / 4, 10))
 

@@ -7,6 +7,7 @@ from heatproof.engine.setting import Pace
 from heatproof.model.steps import Wait
 
 _PAUSE_SHARE = 0.15  # Of the time waited so far, which bounds how late an end is noticed.
+_READS_PER_PAUSE = 3  # Polling a slow cloud without rest makes it slower at the work awaited.
 
 
 class Timers:
@@ -16,13 +17,14 @@ class Timers:
         self._due: dict[str, float] = {}
         self._queue: list[tuple[float, str]] = []
 
-    def set(self, wait: Wait, now: float) -> bool:
-        """False if the wait has outlasted its patience."""
+    def set(self, wait: Wait, now: float, read_s: float) -> bool:
+        """False if the wait has outlasted its patience. `read_s` is how long a read takes."""
         why, since = self._since.get(wait.key, ("", now))
         if why != wait.why:
             self._since[wait.key] = wait.why, (since := now)
         pace = self._pace
         pause_s = min(max((now - since) * _PAUSE_SHARE, pace.shortest_poll_s), pace.longest_poll_s)
+        pause_s = max(pause_s, min(read_s * _READS_PER_PAUSE, 2 * pace.longest_poll_s))
         due = now + pause_s if wait.until is None else wait.until
         if due < self._due.get(wait.key, float("inf")):
             self._due[wait.key] = due

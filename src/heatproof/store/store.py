@@ -17,6 +17,7 @@ from heatproof.model.goal import Goal
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Event, Stack
 from heatproof.store.database import Database
+from heatproof.store.direct import directly
 from heatproof.store.errors import LeaseLost
 from heatproof.store.presence import Presence
 from heatproof.store.sealing import Seal
@@ -84,7 +85,7 @@ class Store:
 
     def revision(self, stack_id: str) -> int:
         with self._database.reading() as connection:
-            return int(connection.execute(_REVISION, {"stack": stack_id}).scalar_one())
+            return int(directly(connection, _REVISION, [{"stack": stack_id}]).fetchall()[0][0])
 
     def find(self, name: str, *, or_deleted: bool = False) -> Stack | None:
         query = select(stacks.c.sealed).where(
@@ -208,7 +209,7 @@ class Store:
 
     def _add_events(self, connection: Connection, stack_id: str, told: Iterable[Event]) -> None:
         if rows := [{**asdict(event), "id": None, "stack_id": stack_id} for event in told]:
-            connection.execute(_ADD_EVENT, rows)
+            directly(connection, _ADD_EVENT, rows)
 
     # The lease, and what takes it
 
@@ -260,7 +261,7 @@ class Store:
                 "lease_until": until,
                 "doubt_until": doubt_until,
             }
-            if not connection.execute(_UNDER_LEASE, values).rowcount:
+            if not directly(connection, _UNDER_LEASE, [values]).rowcount:
                 raise LeaseLost("another engine has taken the stack over")
             changed = stack and self._change(connection, *stack)
             if stack is None or changed:
@@ -269,7 +270,7 @@ class Store:
                         {"stack_id": stack_id, "key": key, "sealed": self._seal.close(row)}
                         for key, row in changes.rows.items()
                     ]
-                    connection.execute(_PUT_OBJECT, sealed)
+                    directly(connection, _PUT_OBJECT, sealed)
                 if changes.dropped:
                     connection.execute(
                         _DROP_OBJECT, [{"stack": stack_id, "row": key} for key in changes.dropped]
