@@ -13,7 +13,6 @@ from tests.support.stack import SCENARIOS, Stack
 CORPUS = SHARED / "corpus"
 
 
-@pytest.mark.quick
 def test_one_of_each_type_is_built_and_wired(project, proxy, stack_of):
     before = project.inventory()
     stack = stack_of("one-of-each.yaml")

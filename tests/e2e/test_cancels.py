@@ -66,7 +66,7 @@ def cancel_at(pattern, nth, proxy, stack, change, kill_at=None):
     return held.calls[0].label, up, cancel
 
 
-@updates(QUICK)
+@updates()
 def test_a_cancel_at_every_write_restores_the_original(project, proxy, built, template, change):
     stack = built(template)
     original = project.inventory()

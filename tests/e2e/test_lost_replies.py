@@ -12,7 +12,7 @@ ROUTED = {"network": 1, "subnet": 1, "port": 2, "floatingip": 1}
 @pytest.mark.parametrize(
     "fault",
     [
-        pytest.param(faults.lose_reply, id="lost reply", marks=pytest.mark.quick),
+        pytest.param(faults.lose_reply, id="lost reply"),
         pytest.param(faults.error_after, id="500 after"),
         pytest.param(faults.lose_request, id="lost request"),
         pytest.param(faults.error_before, id="500 before", marks=pytest.mark.exhaustive),
@@ -45,7 +45,6 @@ def arrive_with_the_retry(proxy, label):
     return proxy.on(label, both)
 
 
-@pytest.mark.quick
 def test_creates_that_arrive_late_leave_no_twins(undisturbed, project, proxy, stack_of):
     creates = [label for label in undisturbed.creating if label.startswith("POST")]
     rules = [arrive_with_the_retry(proxy, label) for label in creates]

@@ -17,7 +17,7 @@ def scenario(name, *values):
 
 @pytest.mark.parametrize(
     "template",
-    [pytest.param("on-port.yaml", marks=pytest.mark.quick), scenario("server-with-port.yaml")],
+    ["on-port.yaml", scenario("server-with-port.yaml")],
 )
 def test_heat_1356084_a_new_server_takes_over_the_port(project, stack_of, template):
     stack = stack_of(template)
@@ -70,7 +70,7 @@ def killed_at(nth, proxy, stack, **parameters):
 
 
 @pytest.mark.parametrize("template", [
-    pytest.param("root-volume.json", marks=pytest.mark.quick),
+    "root-volume.json",
     pytest.param("second-disk.yaml", marks=LONG),
     pytest.param("on-port.yaml", marks=LONG),
     scenario("boot-from-volume.json"),
@@ -172,7 +172,6 @@ def test_f1_a_killed_resize_is_resumed_and_the_next_update_works(project, proxy,
     assert [r for r in stack.show()["resources"] if not r["status"].endswith("COMPLETE")] == []
 
 
-@pytest.mark.quick
 def test_f11_a_fixed_address_moves_to_the_new_port_and_back(project, stack_of):
     before = project.inventory()
     stack = stack_of("fixed-address.yaml")
