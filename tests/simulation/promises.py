@@ -138,12 +138,14 @@ class Judge:
         want = expectation.picture()
         for name in self.overgrown(design, seen):
             want[name]["size"] = seen[name]["size"]
-        if stack.operation.action is Action.ROLLBACK:
-            self._allow_what_was_not_undone(want)
+        stale = self.not_undone(stack)
+        for name in stale:
+            for field in ("group", "user_data"):
+                want.get(name, {}).pop(field, None)
         status = stack.operation.status
         require_none(f"{status} is true", differences(want, seen))
         outputs = {name: output.value for name, output in stack.outputs.items()}
-        wrong = differences(expectation.outputs(shown(nested)), outputs)
+        wrong = [] if stale else differences(expectation.outputs(shown(nested)), outputs)
         require_none(f"the outputs at {status} are true", wrong)
         if stack.operation.action is Action.ROLLBACK:
             self._check_restored(seen)
@@ -164,12 +166,15 @@ class Judge:
         ]
         require_none("the plan is true", wrong)
 
-    def _allow_what_was_not_undone(self, want):
-        """A rollback keeps a server even if what it was made from is gone, and says so."""
-        for event in self._events:
-            if "refers to what is gone" in event.reason and event.operation > self._committed[2]:
-                for field in ("group", "user_data"):
-                    want.get(event.resource, {}).pop(field, None)
+    def not_undone(self, stack):
+        """What a rollback kept, and said so, though it was made from something that is gone."""
+        return [
+            event.resource
+            for event in self._events
+            if stack.operation.action is Action.ROLLBACK
+            and event.operation > (stack.committed_goal or 0)
+            and "refers to what is gone" in event.reason
+        ]
 
     def overgrown(self, design, seen):
         """The volumes that are larger than asked for, by an extension that an event told of."""

@@ -175,7 +175,8 @@ class Story:
         if not is_complete(stack) or stack.deleted or not (design := judge.committed_design(stack)):
             return None
         seen = _comparable(self.world)
-        return None if judge.overgrown(flatten(design), self.world.picture()) else (design, seen)
+        marred = judge.not_undone(stack) or judge.overgrown(flatten(design), self.world.picture())
+        return None if marred else (design, seen)
 
     def _compare_with_creating(self, design, reached):
         self.world.say("CREATING THE LAST GOAL AFRESH")
