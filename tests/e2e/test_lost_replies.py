@@ -14,7 +14,7 @@ ROUTED = {"network": 1, "subnet": 1, "port": 2, "floatingip": 1}
     [
         pytest.param(faults.lose_reply, id="lost reply"),
         pytest.param(faults.error_after, id="500 after"),
-        pytest.param(faults.lose_request, id="lost request"),
+        pytest.param(faults.lose_request, id="lost request", marks=pytest.mark.exhaustive),
         pytest.param(faults.error_before, id="500 before", marks=pytest.mark.exhaustive),
         pytest.param(faults.garble_reply, id="garbled reply", marks=pytest.mark.exhaustive),
     ],

@@ -136,6 +136,16 @@ def test_a_plan_warns_of_a_replacement_that_a_ports_address_may_cause(world):
     assert world.picture()["second"]["user_data"] == "10.0.0.9"
 
 
+def test_one_error_after_a_long_suspension_fails_nothing(world):
+    def spoil(process, call):
+        call.mishap = "5xx before"
+        process.freeze(200)
+
+    for count in range(1, 5):  # As many as the client tries by itself.
+        world.when("read", count, spoil, lambda call: "/images" in call.path)
+    done(world.up(hot({"server": server()})))
+
+
 def test_the_zones_are_novas(world, monkeypatch):
     monkeypatch.setattr("heatproof.cloud.compute.api.ZONE", "east")
     zones = {"Fn::GetAZs": ""}

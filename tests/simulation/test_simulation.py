@@ -45,7 +45,8 @@ def test_seed_replays_exactly_in_another_process_and_after_other_seeds():
 
 @pytest.mark.parametrize("safeguard", SAFEGUARDS)
 def test_missing_safeguard_is_caught(safeguard):
-    assert first_to_miss(safeguard, range(2000))
+    # Retries hide most deletes that are out of order, so that search starts at its last find.
+    assert first_to_miss(safeguard, range(130 if safeguard == "delete-order" else 0, 2000))
 
 
 def test_killed_process_does_nothing_more_but_its_request_lands():

@@ -43,13 +43,22 @@ async def foresee(setting: Setting, stack: Stack, graph: Graph, options: Options
             else:
                 raise HeatproofError(f"cannot plan now: the engine would have to {step}")
         observer.start()
+        await _drain(requests)
+    plan.problems += _immutable_changes(setting, stack, graph)
+    return _redacted(plan, graph, facts)
+
+
+async def _drain(requests: list[Coroutine[Any, Any, None]]) -> None:
+    """One request may add further ones."""
+    try:
         while requests:
             batch, requests[:] = requests[:], []
             for result in await asyncio.gather(*batch, return_exceptions=True):
                 if result is not None:
                     raise result
-    plan.problems += _immutable_changes(setting, stack, graph)
-    return _redacted(plan, graph, facts)
+    finally:
+        for unstarted in requests:
+            unstarted.close()
 
 
 def _immutable_changes(setting: Setting, stack: Stack, graph: Graph) -> list[Note]:

@@ -14,6 +14,7 @@ Spawn = Callable[[Coroutine[Any, Any, None]], None]
 
 _BATCH = 40  # Ids in one query string.
 _ERROR_PATIENCE_S = 30.0
+_FEWEST_TRIES = 3
 # Neutron takes a repeated id filter, and lists an object just as it shows it.
 _BATCHED = {each.path: each for each in BY_NOUN.values() if each.service == "network"}
 
@@ -81,14 +82,17 @@ class Observer:
     async def _fetch(self, read: Read) -> tuple[int, Reply]:
         setting = self._setting
         began = setting.now()
+        tries = 0
         while True:
             tick = self._facts.next_tick()
             reply = await setting.client.read(read)
-            waited_s = setting.now() - began
+            waited_s, tries = setting.now() - began, tries + 1
+            # The time alone says little: one reply may be slow, or this process suspended.
+            persists_s = waited_s if tries >= _FEWEST_TRIES else 0.0
             if reply.outcome in (Outcome.UNAVAILABLE, Outcome.LOST) and not read.ask:
-                if waited_s > setting.pace.outage_s:
+                if persists_s > setting.pace.outage_s:
                     raise Outage(reply)
-            elif reply.outcome is not Outcome.ERROR or read.ask or waited_s > _ERROR_PATIENCE_S:
+            elif reply.outcome is not Outcome.ERROR or read.ask or persists_s > _ERROR_PATIENCE_S:
                 self.read_s = (self.read_s + waited_s) / 2
                 return tick, reply
             await asyncio.sleep(min(1 + waited_s / 4, 10))
