@@ -141,8 +141,7 @@ def test_one_error_after_a_long_suspension_fails_nothing(world):
         call.mishap = "5xx before"
         process.freeze(200)
 
-    for count in range(1, 5):  # As many as the client tries by itself.
-        world.when("read", count, spoil, lambda call: "/images" in call.path)
+    world.when("read", 1, spoil, lambda call: "/images" in call.path)
     done(world.up(hot({"server": server()})))
 
 

@@ -18,7 +18,7 @@ from heatproof.model.objects import Object
 from heatproof.model.stacks import Event, Stack
 from heatproof.store.database import Database
 from heatproof.store.direct import directly
-from heatproof.store.errors import LeaseLost
+from heatproof.store.errors import LeaseLost, StoreError
 from heatproof.store.presence import Presence
 from heatproof.store.sealing import Seal
 from heatproof.store.tables import events, goals, objects, operations, stacks
@@ -113,7 +113,9 @@ class Store:
         if number is None:
             return None
         with self._database.reading() as connection:
-            sealed = connection.execute(_GOAL, {"stack": stack_id, "goal": number}).scalar_one()
+            sealed = connection.execute(_GOAL, {"stack": stack_id, "goal": number}).scalar()
+        if sealed is None:  # Goals go with their stack.
+            raise StoreError("the stack was deleted meanwhile; run the command again")
         return self._seal.open(sealed, Goal)
 
     def objects(self, stack_id: str) -> list[Object]:

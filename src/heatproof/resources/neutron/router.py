@@ -200,20 +200,27 @@ class RouterInterface(ResourceType):
     def release(
         self, row: Object, claim: Claim, body: Json, world: World
     ) -> Write | Release | None:
-        """Neutron keeps an interface for as long as a floating IP is reached through it."""
-        subnets = set(_subnet_ids(body))
-        for floating_ip in world.search(FLOATING_IPS, router_id=body["device_id"]):
-            port = floating_ip["port_id"] and world.get(PORTS, floating_ip["port_id"])
-            if subnets.intersection(_subnet_ids(port)):
-                return links.unbind_own_floating_ip(floating_ip, world)
-        return Release.BY_DELETING
+        return _unbind_floating_ips(body, world) or Release.BY_DELETING
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
+        # In the clean-up, whatever is still bound is wanted.
+        if not world.operation.committed and (write := _unbind_floating_ips(body, world)):
+            return write
         does = f"remove port {body['id']} from router {row.properties['router']}"
         return Write(_change(row, "remove"), does, deletes=True)
 
     def delete_loses(self, row: Object) -> str | None:
         return "Neutron deletes the interface's port" if "port" in row.properties else None
+
+
+def _unbind_floating_ips(interface: Json, world: World) -> Write | None:
+    """Neutron keeps an interface for as long as a floating IP is reached through it."""
+    subnets = set(_subnet_ids(interface))
+    for floating_ip in world.search(FLOATING_IPS, router_id=interface["device_id"]):
+        port = floating_ip["port_id"] and world.get(PORTS, floating_ip["port_id"])
+        if subnets.intersection(_subnet_ids(port)):
+            return links.unbind_own_floating_ip(floating_ip, world)
+    return None
 
 
 def _subnet_ids(port: Json) -> list[str]:
