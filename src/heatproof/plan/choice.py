@@ -15,6 +15,7 @@ from heatproof.plan.graph import Node
 from heatproof.plan.names import name_key, resolve
 from heatproof.plan.nesting import expand
 from heatproof.plan.scope import Scope
+from heatproof.resources.base import ResourceType
 from heatproof.resources.collections import KEYPAIRS, Collection
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal, Waiting
@@ -136,7 +137,7 @@ def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
         ]
         choice.changes = {key: kind.effect(key, want, body) for key in unsure} | choice.changes
     if restoring:
-        _restore(choice, row, kind.why_forbidden, body)
+        _restore(choice, row, kind, body)
     forcing = [key for key, effect in choice.changes.items() if effect is REPLACE]
     if sure := [
         key
@@ -151,19 +152,23 @@ def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
     return choice
 
 
-def _restore(choice: Choice, row: Object, why_forbidden: Json, body: Json) -> None:
+def _restore(choice: Choice, row: Object, kind: ResourceType, body: Json) -> None:
     """A rollback keeps the committed object whatever it takes, and says what it cannot undo."""
     assert row.committed is not None
-    want = dict(choice.want)
+    want, committed = dict(choice.want), row.committed.properties
     for key, effect in choice.changes.items():
+        # The goal is the same, so a value differs only if something that it draws on was remade.
+        stale = choice.want.get(key) != committed.get(key) and (
+            effect is REPLACE or any(kind.update_loses(row, choice.want, [key]))
+        )
         if effect is FORBID:
-            choice.reason = why_forbidden(key, want, body)
-        elif effect is REPLACE and want.get(key) != row.committed.properties.get(key):
-            choice.reason = f"{key} refers to what is gone, and only a replacement can change it"
-        if effect is not UPDATE:
+            choice.reason = kind.why_forbidden(key, choice.want, body)
+        elif stale:
+            choice.reason = f"{key} refers to what is gone, and changing it would destroy data"
+        if effect is not UPDATE or stale:
             want.pop(key, None)
-            if key in row.committed.properties:
-                want[key] = row.committed.properties[key]
+            if key in committed:
+                want[key] = committed[key]
     choice.want = want
     choice.changes = dict.fromkeys(differences(row.properties, want), UPDATE)
 
