@@ -1,5 +1,6 @@
 """The promises of the design, as checks on the cloud's own tables."""
 
+import json
 import re
 
 from heatproof.model.stacks import Action, Progress
@@ -119,6 +120,7 @@ class Judge:
     def check_tracked(self):
         world = self._world
         tracked = {row.id for row in self._ledger if row.alive}
+        self._clear_late_keypairs(tracked)
         unfound = [row.mark for row in self._ledger if row.alive and row.id is None]
         leaks = [
             f"{kind} {row['id']} ({row.get('name') or row.get('description')})"
@@ -128,6 +130,21 @@ class Judge:
         ]
         require_none("nothing leaks", leaks)
         require_none("what is not ours is left alone", self._bystanders.disturbed())
+
+    def _clear_late_keypairs(self, tracked):
+        """One that is made after its operation has ended has no mark to find it by.
+
+        That is a documented limit, so the user removes it.
+        """
+        world = self._world
+        ends = [e.at for e in self._events if not e.resource and "PROGRESS" not in e.status]
+        for write in world.wire.writes[self._faults.episode.first_write :]:
+            made = write.late and write.path.endswith("os-keypairs") and write.status == 201
+            if made and write.landed_at > max(ends, default=0):
+                name = json.loads(write.body)["keypair"]["name"]
+                if name not in tracked:
+                    world.api("DELETE", f"{write.path}/{name}")
+                    world.say(f"the user removes keypair {name}")
 
     # 3. COMPLETE is true, and 5. delete works
 

@@ -81,6 +81,7 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     intent: Intent | None = None
     doubt_until: float = 0.0
     create_in_doubt: bool = False  # It may have a twin.
+    doubted: tuple[str, ...] = ()  # The other ends of the links that a late write may change.
     contested_until: float = 0.0  # An engine that lost the lease may still send its intent.
 
     @property

@@ -71,7 +71,7 @@ class Facts:
         return self.objects[key]
 
     def rows(self, cell: Cell) -> list[Object]:
-        """By DOUBTFUL, SURPLUS, or "resource", "under", "type", "id" or "needs" and a value."""
+        """By DOUBTFUL, SURPLUS, or one of the pairs that `_cells_of` gives."""
         self.watch(cell)
         return [self.objects[key] for key in self._index.get(cell, ())]
 
@@ -120,6 +120,7 @@ class Facts:
         if id := row.id or self.catalogue[row.type].derived_id(row.properties):
             cells.append(("id", id))
         cells += [("needs", each) for each in needs]
+        cells += [("doubted", each) for each in row.doubted]
         cells += dict.fromkeys(("claim", claim.kind, claim.scope) for claim in claims)
         if row.create_in_doubt:
             cells.append(DOUBTFUL)

@@ -240,11 +240,12 @@ class Planner:
         facts, kind, operation = self._facts, context.kind(row), context.operation
         if not row.committed or row.external or not operation.status.endswith("COMPLETE"):
             return None
-        sharing = [
-            each for claim in kind.claims(row.properties, row.id) for each in facts.holders(claim)
-        ]
+        claims = list(kind.claims(row.properties, row.id))
+        sharing = [each for claim in claims for each in facts.holders(claim)]
         sharing += [each for id in facts.needs(row) for each in facts.rows(("id", id))]
         sharing += facts.rows(("resource", row.resource))
+        for id in (row.id, *facts.needs(row), *(claim.scope for claim in claims)):
+            sharing += facts.rows(("doubted", id))
         if not any(each.in_doubt(facts.now) for each in sharing) or (
             row.id is None and not kind.is_link
         ):

@@ -128,7 +128,9 @@ def unanswered(row: Object, now: float, why: str) -> Object:
 
 def _doubting(row: Object, now: float) -> Object:
     creating = row.create_in_doubt or row.state is State.CREATING
-    return replace(row, doubt_until=now + DOUBT_S, create_in_doubt=creating)
+    subject = row.intent and row.intent.subject
+    doubted = tuple(dict.fromkeys([*row.doubted, subject])) if subject else row.doubted
+    return replace(row, doubt_until=now + DOUBT_S, create_in_doubt=creating, doubted=doubted)
 
 
 def _ended(row: Object, reply: Reply, now: float) -> Intent:
