@@ -73,12 +73,21 @@ def siblings(design, first, second):
 
 def is_buildable(design):
     """Whether a sound engine can create it in an empty project, and give any group a stand-in."""
-    flat = flatten(design)
     return (
-        all(name in flat for each in flat.values() for name in mentions(each.properties))
+        not _reaches_into_an_empty_group(design)
         and is_sound(flatten(design, count=2))
         and _is_well_placed(design)
         and _has_an_order(design)
+    )
+
+
+def _reaches_into_an_empty_group(design):
+    return any(
+        design[nest].type in GROUPS and not design[nest].properties["count"]
+        for name, each in design.items()
+        for other in mentions(each.properties)
+        for nest in lineage(design, other)[:-1]
+        if nest not in lineage(design, name)
     )
 
 

@@ -246,17 +246,14 @@ class Planner:
         sharing += facts.rows(("resource", row.resource))
         for id in (row.id, *facts.needs(row), *(claim.scope for claim in claims)):
             sharing += facts.rows(("doubted", id))
-        if not any(each.in_doubt(facts.now) for each in sharing) or (
-            row.id is None and not kind.is_link
-        ):
+        # A late delete can hit what has the same ends or name, which is the same when made again.
+        remade = kind.is_link or kind.id_is_name
+        if not any(each.in_doubt(facts.now) for each in sharing) or not (row.id or remade):
             return None
         with context.about(row) as world:
             if row.id and not row.writing and kind.read(row, world) is None:
-                return (
-                    Record(replace(row, state=State.PLANNED, id=None, intent=None))
-                    if kind.is_link
-                    else None
-                )
+                blank = replace(row, state=State.PLANNED, id=None, intent=None)
+                return Record(blank) if remade else None
         return converge(context, row)
 
     def _output(self, context: Context, name: str) -> list[Step]:

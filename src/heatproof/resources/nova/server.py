@@ -169,7 +169,8 @@ class Server(CloudType):
         return write
 
     def repair(self, row: Object, body: Json, world: World) -> Write | None:
-        return _rebuild(row, body, world) if body["status"] == "ERROR" else None
+        ran_before = row.seen is not None  # Nova rebuilds no other.
+        return _rebuild(row, body, world) if ran_before and body["status"] == "ERROR" else None
 
     def _update_labels(self, row: Object, body: Json) -> Write | None:
         server_id, tags = id_of(row), row.properties.get("tags", [])
