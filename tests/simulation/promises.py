@@ -239,7 +239,15 @@ class Judge:
             and earlier[name].properties.get("image") == given.get("image")
             and before[name]["id"] not in self._faults.vanished
             and before[name]["id"] != seen.get(name, {}).get("id")
+            and not self._made_room(before[name]["id"])
         ]
+
+    def _made_room(self, id):
+        """Over quota and with rollback off, what a goal removes may be deleted early."""
+        return any(
+            event.physical_id == id and re.match("deleted early: .* is over quota", event.reason)
+            for event in self._world.events()
+        )
 
 
 def is_complete(stack):
