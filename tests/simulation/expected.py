@@ -38,10 +38,13 @@ def differences(want, have, path=""):
 
 
 class Expectation:
-    """Addresses that the design leaves open come from `seen`, random strings from `strings`."""
+    """Addresses that the design leaves open come from `seen`, random strings from `strings`.
 
-    def __init__(self, design, seen, strings):
-        self._design, self._seen, self._strings = design, seen, strings
+    The values of the resources in `stale` may be anything.
+    """
+
+    def __init__(self, design, seen, strings, stale):
+        self._design, self._seen, self._strings, self._stale = design, seen, strings, stale
 
     def picture(self):
         return {
@@ -59,6 +62,8 @@ class Expectation:
         if type(leaf) is not Attr:
             return SECRET_VALUE if leaf == SECRET else leaf
         source, seen = self._design[leaf.name], self._seen.get(leaf.name, {})
+        if leaf.name in self._stale:
+            return ANY
         if source.kind == "Port":
             return next(iter(seen.get("addresses", ())), None)
         if source.kind == "FloatingIP":

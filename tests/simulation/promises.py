@@ -151,18 +151,18 @@ class Judge:
     def check_complete(self, stack):
         nested = self.committed_design(stack)
         design, seen = flatten(nested), self._world.picture(stack)
-        expectation = Expectation(design, seen, self._strings())
+        stale = self.not_undone(stack)
+        expectation = Expectation(design, seen, self._strings(), stale)
         want = expectation.picture()
         for name in self.overgrown(design, seen):
             want[name]["size"] = seen[name]["size"]
-        stale = self.not_undone(stack)
         for name in stale:
             for field in ("group", "user_data"):
                 want.get(name, {}).pop(field, None)
         status = stack.operation.status
         require_none(f"{status} is true", differences(want, seen))
         outputs = {name: output.value for name, output in stack.outputs.items()}
-        wrong = [] if stale else differences(expectation.outputs(shown(nested)), outputs)
+        wrong = differences(expectation.outputs(shown(nested)), outputs)
         require_none(f"the outputs at {status} are true", wrong)
         if stack.operation.action is Action.ROLLBACK:
             self._check_restored(seen)
@@ -178,6 +178,7 @@ class Judge:
             f"{entry.name} was to {entry.action}"
             for entry in (plan.resources if plan and not plan.problems else ())
             if entry.action in kept
+            and entry.name in ids  # A stand-in of a rolling update has gone again.
             and entry.type.rpartition("::")[2] in ("Server", "Volume", "Port", "Net", "FloatingIP")
             and kept[entry.action] != (ids[entry.name] == entry.physical_id)
         ]
