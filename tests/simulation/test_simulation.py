@@ -20,7 +20,11 @@ NETWORKS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(80))
+# Each of these meets a case that fewer than one seed in a thousand does.
+RARE = (1353, 3330, 4790, 5059, 5347, 6200, 9396, 10141, 10466, 19595)
+
+
+@pytest.mark.parametrize("seed", [*range(80), *RARE])
 def test_seed_keeps_every_promise(seed):
     result = simulate(seed)
     replay = f"python -m tests.simulation --seed {seed} --trace"

@@ -10,6 +10,7 @@ from heatproof.model.objects import Object
 from heatproof.model.requests import Request
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json
+from heatproof.resources.base import mark_text
 from heatproof.resources.collections import FLOATING_IPS, PORTS, SERVERS, VOLUMES
 from heatproof.resources.world import Refusal, Waiting, World
 
@@ -146,7 +147,11 @@ def unbind_floating_ip(floating_ip: Json, *, deletes: bool = False) -> Write:
 def unbind_own_floating_ip(floating_ip: Json, world: World) -> Write:
     """Gets a floating IP out of the way. The resource that bound it will bind it again."""
     holders = world.holders(Claim(FLOATING_IP_ON_PORT, floating_ip["port_id"]))
-    if not any(row in world.holders(Claim(FLOATING_IP, floating_ip["id"])) for row in holders):
+    bound_by = world.holders(Claim(FLOATING_IP, floating_ip["id"]))
+    # One that was created bound is known by its mark, if the reply has not come.
+    if not any(
+        row in bound_by or floating_ip.get("description") == mark_text(row) for row in holders
+    ):
         raise Refusal(
             f"floating IP {floating_ip['floating_ip_address']} is in the way, and this stack "
             f"did not bind it to port {floating_ip['port_id']}"
@@ -158,4 +163,18 @@ def taken_over(row: Object, floating_ip_id: str, port_id: str, world: World) -> 
     """The other objects that the goal keeps, and that stand for this same binding."""
     on_port = {each.key for each in world.claimants(Claim(FLOATING_IP_ON_PORT, port_id))}
     others = world.claimants(Claim(FLOATING_IP, floating_ip_id))
-    return [other for other in others if other.key != row.key and other.key in on_port]
+    return [
+        other
+        for other in others
+        if other.key != row.key and other.key in on_port and _pairs(other, floating_ip_id, port_id)
+    ]
+
+
+def _pairs(row: Object, floating_ip_id: str, port_id: str) -> bool:
+    """A server may have both ends, in different entries of its `networks`."""
+    entries = row.properties.get("networks")
+    if not entries:
+        return True
+    ports = row.properties.get("$ports") or [entry.get("port") for entry in entries]
+    floating_ips = [entry.get("floating_ip") for entry in entries]
+    return (floating_ip_id, port_id) in zip(floating_ips, ports, strict=True)
