@@ -65,7 +65,8 @@ class Project:
 
     def set_quota(self, service, **limits):
         path, key = _QUOTAS[service]
-        self.admin.put(service, f"{path}/{self.id}", {key: limits})
+        forced = {"force": True} if service == "network" else {}  # To go below what is in use.
+        self.admin.put(service, f"{path}/{self.id}", {key: limits | forced})
 
     def purge(self):
         """Delete all that the project holds, then its user and the project itself."""
