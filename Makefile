@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
-.PHONY: constraints
+.PHONY: test-tempest constraints
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -28,6 +28,9 @@ test-reference-quick: .venv/installed-dev
 
 test-install: .venv/installed-dev
 	tests/check-install
+
+test-tempest: .venv/installed-dev
+	$(BIN)/python -m tests.tempest $(ARGS)
 
 simulate: .venv/installed-dev
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS) $(ARGS)

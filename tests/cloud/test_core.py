@@ -49,7 +49,7 @@ def test_a_server_from_build_to_delete(world):
     assert (row["host"], row["epoch"]) == ("host1", 1)
     world.call("compute", "DELETE", path)
     assert world.history("compute", path, TASK) == ["deleting", "gone"]
-    assert world.rows("hosts")[0]["used"]["ram"] == 0
+    assert world.rows("resource_providers")[0]["used"]["MEMORY_MB"] == 0
 
 
 @pytest.mark.parametrize("steps", range(4))

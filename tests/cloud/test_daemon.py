@@ -57,7 +57,7 @@ def test_up_down_and_purge(home):
         home.run("env")
     assert home.json("up") == home.json("up")
     assert "export OS_USERNAME=admin\n" in home.run("env --admin").output
-    assert all(stat.S_IMODE(path.stat().st_mode) == 0o600 for path in home.directory.iterdir())
+    assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in home.directory.iterdir())
     login = home.json("env")
     home.api().create("network", "/networks", name="kept")
     home.run("down")

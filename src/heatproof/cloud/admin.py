@@ -1,15 +1,17 @@
-"""The local cloud's own API, for admins: settings and faults. Faults never strike it."""
+"""The local cloud's own API, for admins: settings, faults and disks. Faults never strike it."""
 
 import hmac
 from dataclasses import asdict
 from http import HTTPStatus
 from typing import Any
 
-from heatproof.cloud import checks, faults
+from heatproof.cloud import checks, faults, policy
+from heatproof.cloud.compute import common, hosts, lifecycle, services
+from heatproof.cloud.host.protocol import DRIVERS, SHORTEST_SILENCE_S
 from heatproof.cloud.identity import accounts, tokens
 from heatproof.cloud.state import LONGEST_SETTING_S
 from heatproof.cloud.tables import public
-from heatproof.cloud.web import Refusal, Reply, Request, Router, Service, plain_error
+from heatproof.cloud.web import Caller, Refusal, Reply, Request, Router, Service, plain_error
 
 
 def _number(lowest: float, highest: float) -> checks.Check:
@@ -27,13 +29,32 @@ def _error_status(value: Any) -> Any:
     return value
 
 
+def _lease(value: Any) -> Any:
+    return 0.0 if value == 0 else _SILENCE(value)
+
+
+def _policy(value: Any) -> Any:
+    try:
+        return policy.checked(value)
+    except ValueError as error:
+        raise Refusal(400, str(error)) from None
+
+
+_SILENCE = _number(SHORTEST_SILENCE_S, LONGEST_SETTING_S)
 _DELAY = _number(0, LONGEST_SETTING_S)
 _SETTINGS = checks.record(
     {
         "delay_s": _DELAY,
         "token_lifetime_s": _number(1, LONGEST_SETTING_S),
         "soft_delete": checks.boolean,
+        "driver": checks.one_of(*DRIVERS),
+        "host_timeout_s": _SILENCE,
+        "lease_s": _lease,
+        "policy": _policy,
     }
+)
+_ENTRY = checks.record(
+    {"host": checks.TEXT, "name": checks.text(pattern=r"^[0-9a-f.-]+\Z")}, ["host", "name"]
 )
 _FAULT = checks.record(
     {
@@ -110,10 +131,36 @@ def expire_tokens(request: Request) -> Reply:
     return 204, None
 
 
+def list_hosts(request: Request) -> Reply:
+    state = request.state
+    return 200, {"hosts": [services.view(state, host) for host in state.hosts.rows.values()]}
+
+
+def show_server(request: Request, server_id: str) -> Reply:
+    server = common.find(request, server_id)
+    return 200, {"server": {name: server[name] for name in ("vm_state", "task_state", "fault")}}
+
+
+def restore_disk(request: Request, server_id: str) -> Reply:
+    """Give a server a disk from a host's quarantine, where its present one goes in turn."""
+    state, server = request.state, common.find(request, server_id)
+    entry = checks.member(request.json(), "disk", _ENTRY)
+    accounts.find(state.hosts, entry["host"])
+    if not entry["name"].startswith(f"{server_id}."):
+        raise Refusal(400, f"{entry['name']} is not a disk of server {server_id}.")
+    if server["vm_state"] not in ("stopped", "error") or server["task_state"]:
+        raise Refusal(409, f"Stop server {server_id} first: its disk is about to be exchanged.")
+    if not (server["host"] and hosts.is_up(state.hosts[server["host"]])):
+        raise Refusal(409, f"The host of server {server_id} is down.")
+    lifecycle.restore_disk(state, server, entry)
+    return 202, None
+
+
 def authenticate(request: Request) -> None:
     """Take an admin's token, or the admin's password: a fault may make logging in impossible."""
     given = request.headers.get("x-control-password", "").encode(errors="replace")
     if hmac.compare_digest(given, request.state.logins["admin"]["password"].encode()):
+        request.caller = Caller(is_admin=True)
         return
     tokens.authenticate(request)
     if not request.caller.is_admin:
@@ -134,7 +181,11 @@ SERVICE = Service(
             ("DELETE", "/faults", clear_faults),
             ("DELETE", "/faults/{id}", remove_fault),
             ("DELETE", "/tokens", expire_tokens),
+            ("GET", "/hosts", list_hosts),
+            ("GET", "/servers/{id}", show_server),
+            ("PUT", "/servers/{id}/disk", restore_disk),
         ]
     ),
     error_body=plain_error,
+    authenticate=authenticate,
 )

@@ -1,20 +1,19 @@
-"""Start, find and stop the local cloud's background process.
+"""Start, find and stop the local cloud's background processes. It is cheap to import."""
 
-The process holds a lock on a file for as long as it lives, so the lock, and never a process id,
-says whether a cloud is up. This module imports only the standard library, to stay cheap.
-"""
-
-import fcntl
 import json
 import os
+import shutil
 import signal
-import subprocess
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+from heatproof.cloud import processes
+from heatproof.cloud.host import layout
+from heatproof.cloud.processes import PATIENCE_S, CloudError
+
+__all__ = ["CloudError", "Running", "find", "start", "stop"]
 
 DATABASE = "cloud.db"
 ALIVE = "alive.lock"
@@ -22,18 +21,13 @@ RUNNING = "running.json"  # Valid only while ALIVE is locked.
 PORT = "port"
 LOG = "cloud.log"
 
-_PATIENCE_S = 30.0
-
-
-class CloudError(Exception):
-    """The local cloud could not be started or stopped. The message says why."""
-
 
 @dataclass(frozen=True)
 class Running:
     pid: int
-    url: str
+    url: str  # As the catalog gives it.
     passwords: dict[str, str] = field(repr=False)
+    local_url: str = ""  # If this machine reaches it by another.
 
     def environment(self, admin: bool = False) -> dict[str, str]:
         """The OS_* variables for a password login."""
@@ -50,13 +44,11 @@ class Running:
         }
 
     def publish(self, directory: Path) -> None:
-        draft = directory / f"{RUNNING}.new"
-        draft.write_text(json.dumps(asdict(self)))
-        draft.replace(directory / RUNNING)
+        layout.write_whole(directory / RUNNING, json.dumps(asdict(self)).encode())
 
 
 def find(directory: Path) -> Running | None:
-    if not _is_alive(directory):
+    if not processes.is_alive(directory / ALIVE):
         return None
     try:
         return Running(**json.loads((directory / RUNNING).read_text()))
@@ -64,94 +56,56 @@ def find(directory: Path) -> Running | None:
         return None
 
 
-def start(directory: Path) -> Running:
-    """Start the cloud whose state is in this directory, unless it is up already."""
+def start(directory: Path, bind: str = "", url: str = "") -> Running:
+    """Start the cloud whose state is in this directory, unless it is up already.
+
+    `bind` is HOST:PORT, where port 0 means any. `url` is what clients are told, if not that.
+    """
     try:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _turn(directory):
-            return _await_ready(directory) or _spawn(directory.resolve())
+        with processes.turn(directory / "control.lock"):
+            return _await_ready(directory) or _spawn(directory.resolve(), bind, url)
     except OSError as error:
         raise CloudError(f"cannot start the local cloud: {error}") from error
 
 
-def stop(directory: Path, purge: bool = False) -> bool:
+def stop(directory: Path, purge: bool = False, keep_guests: bool = False) -> bool:
     """Stop the cloud, and with `purge` discard its state. Returns whether it was up."""
+    from heatproof.cloud.host import power
+
     if not directory.is_dir():
         return False
-    with _turn(directory):
+    with processes.turn(directory / "control.lock"):
         running = _await_ready(directory)
         if running:
             with suppress(ProcessLookupError):
                 os.kill(running.pid, signal.SIGKILL)  # Every change is already on disk.
-            deadline = time.monotonic() + _PATIENCE_S
-            while _is_alive(directory):
-                _pause(deadline, f"the local cloud (process {running.pid}) did not stop")
+            processes.kill(directory / ALIVE, f"the local cloud (process {running.pid})")
         (directory / RUNNING).unlink(missing_ok=True)
+        for host in layout.hosts(directory):
+            power.shut_down(host, keep_guests and not purge)
         if purge:
             for name in (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE, PORT, LOG):
                 (directory / name).unlink(missing_ok=True)
+            for name in ("hosts", "storage"):
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(directory / name)
     return running is not None
 
 
-def _open_private(path: Path, flags: int = os.O_RDWR) -> int:
-    return os.open(path, flags | os.O_CREAT, 0o600)
-
-
-@contextmanager
-def _turn(directory: Path) -> Iterator[None]:
-    """One start or stop at a time."""
-    descriptor = _open_private(directory / "control.lock")
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _is_alive(directory: Path) -> bool:
-    try:
-        with (directory / ALIVE).open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except (FileNotFoundError, NotADirectoryError):
-        pass
-    return False
-
-
-def _pause(deadline: float, complaint: str) -> None:
-    if time.monotonic() > deadline:
-        raise CloudError(complaint)
-    time.sleep(0.02)
-
-
 def _await_ready(directory: Path) -> Running | None:
-    deadline = time.monotonic() + _PATIENCE_S
-    while _is_alive(directory):
+    deadline = time.monotonic() + PATIENCE_S
+    while processes.is_alive(directory / ALIVE):
         if running := find(directory):
             return running
-        _pause(deadline, f"the local cloud did not become ready; see {directory / LOG}")
+        processes.pause(deadline, f"the local cloud did not become ready; see {directory / LOG}")
     return None
 
 
-def _spawn(directory: Path) -> Running:
-    (directory / RUNNING).unlink(missing_ok=True)
-    # The lock is taken here and inherited, so there is no moment at which the new process runs
-    # unseen, even if this one is killed.
-    with (
-        os.fdopen(_open_private(directory / ALIVE)) as alive,
-        os.fdopen(_open_private(directory / LOG, os.O_WRONLY | os.O_TRUNC)) as log,
-    ):
-        fcntl.flock(alive, fcntl.LOCK_EX)
-        subprocess.run(
-            [sys.executable, "-P", "-m", "heatproof.cloud.daemon", directory],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            pass_fds=[alive.fileno()],
-            start_new_session=True,
-            check=False,
-        )
+def _spawn(directory: Path, bind: str, url: str) -> Running:
+    for name in (RUNNING, LOG):
+        (directory / name).unlink(missing_ok=True)
+    processes.spawn(directory / ALIVE, directory / LOG, "daemon", directory, bind, url)
     if running := _await_ready(directory):
         return running
     lines = (directory / LOG).read_text(errors="replace").splitlines()

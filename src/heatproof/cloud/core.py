@@ -4,7 +4,7 @@ It has no clock, randomness or socket of its own, so a simulation can run it in 
 replay it from a seed.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from random import Random
 from types import MappingProxyType
@@ -12,13 +12,15 @@ from urllib.parse import parse_qs, unquote
 
 import msgspec
 
-from heatproof.cloud import admin, faults, quotas, seed
+from heatproof.cloud import admin, faults, quotas, seed, upgrade
+from heatproof.cloud.compute import agents, liveness
 from heatproof.cloud.compute import api as compute
 from heatproof.cloud.identity import api as identity
 from heatproof.cloud.identity import tokens
 from heatproof.cloud.image import api as image
 from heatproof.cloud.image.content import Content
 from heatproof.cloud.network import api as network
+from heatproof.cloud.placement import api as placement
 from heatproof.cloud.state import Settings, State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import api as volume
@@ -35,12 +37,17 @@ from heatproof.cloud.web import (
 __all__ = ["Cloud", "Response", "Settings"]
 
 _SERVICES: dict[str, Service] = {
-    api.SERVICE.prefix: api.SERVICE for api in (identity, image, network, volume, compute, admin)
+    api.SERVICE.prefix: api.SERVICE
+    for api in (identity, image, network, volume, compute, placement, admin, agents)
 }
 
 
 class Cloud:
-    """`tables` maps each kind in `tables.KINDS` to its live rows by id. Do not change them."""
+    """`tables` maps each kind to its live rows by id. Do not change them.
+
+    With `has_agents`, servers wait for their hosts' agents, and the caller must call `watch_hosts`
+    about once a second.
+    """
 
     def __init__(
         self,
@@ -48,15 +55,18 @@ class Cloud:
         random: Random,
         base_url: str = "http://cloud.test",
         path: Path | None = None,
+        has_agents: bool = False,
     ) -> None:
         self._now = now
-        self._state = state = State(now(), random, base_url.rstrip("/"), path)
+        self._state = state = State(now(), random, base_url.rstrip("/"), path, has_agents)
         self.settings = state.settings
         self.tables: Mapping[str, Mapping[str, Row]] = {
             kind: MappingProxyType(table.rows) for kind, table in state.tables.items()
         }
-        if not state.logins.rows:
-            with state:
+        with state:
+            if state.logins.rows:
+                upgrade.to_current_format(state)
+            else:
                 seed.populate(state)
 
     def close(self) -> None:
@@ -81,6 +91,15 @@ class Cloud:
         """When the next piece of pending work finishes, or None if the cloud is at rest."""
         return self._state.next_due()
 
+    def watch_hosts(self, switched_off: Collection[str] = ()) -> None:
+        """Act on silences and leases, and on the news that these hosts have no power."""
+        self.advance()
+        with self._state:
+            liveness.watch(self._state, switched_off)
+
+    def has_news(self, host: str) -> bool:
+        return bool(self._state.contacts[host].news)
+
     def handle(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | Content | None = None
     ) -> Response:
@@ -95,6 +114,7 @@ class Cloud:
             return self.refuse(url, 404, f"The local cloud serves {known}.")
         request = Request(
             state,
+            f"req-{state.uuid()}",
             method,
             state.base_url + path,
             parse_qs(query, keep_blank_values=True) if query else {},
@@ -102,6 +122,7 @@ class Cloud:
             b"" if isinstance(body, Content) else body or b"",
             body if isinstance(body, Content) else None,
         )
+        request.reply_headers["X-OpenStack-Request-Id"] = request.id
         try:
             with state:
                 status, reply = _dispatch(service, request, segments[1:])
@@ -120,8 +141,7 @@ class Cloud:
         service, _, path = self._split(url)[0].strip("/").partition("/")
         if not state.faults.rows or service not in faults.SERVICES:
             return None
-        token_id = next((v for name, v in headers.items() if name.lower() == "x-auth-token"), "")
-        token = state.tokens.get(token_id)
+        token = self._token(headers)
         project_id = token["project_id"] if token else ""
         with state:
             return faults.for_request(state, service, method, f"/{path}", project_id)
@@ -155,6 +175,13 @@ class Cloud:
         with state:
             quotas.set_limits(state, service, row["id"], limits)
 
+    def has_token(self, headers: Mapping[str, str]) -> bool:
+        return self._token(headers) is not None
+
+    def _token(self, headers: Mapping[str, str]) -> Row | None:
+        token_id = next((v for name, v in headers.items() if name.lower() == "x-auth-token"), "")
+        return self._state.tokens.get(token_id)
+
     def _split(self, url: str) -> tuple[str, str]:
         path, _, query = url.removeprefix(self._state.base_url).partition("?")
         return path, query
@@ -169,9 +196,13 @@ class Cloud:
         return self._response(refusal.status, render(refusal), headers)
 
     def _response(self, status: int, body: object, headers: dict[str, str]) -> Response:
-        headers["X-OpenStack-Request-Id"] = f"req-{self._state.uuid()}"
+        if "X-OpenStack-Request-Id" not in headers:
+            headers["X-OpenStack-Request-Id"] = f"req-{self._state.uuid()}"
         if body is None:
             return Response(status, headers, b"")
+        if isinstance(body, bytes | Path):
+            headers.setdefault("Content-Type", "application/octet-stream")
+            return Response(status, headers, body)
         headers["Content-Type"] = "application/json"
         return Response(status, headers, msgspec.json.encode(body))
 
@@ -179,12 +210,7 @@ class Cloud:
 def _dispatch(service: Service, request: Request, segments: list[str]) -> Reply:
     found = service.open_routes.find(request.method, segments)
     if found is None:
-        if service is admin.SERVICE:
-            admin.authenticate(request)
-        else:
-            tokens.authenticate(request)
-            if service is not identity.SERVICE:
-                tokens.authorize(request)
+        (service.authenticate or tokens.authorize)(request)
         if service.prepare:
             segments = service.prepare(request, segments)
         found = service.routes.find(request.method, segments)
@@ -193,5 +219,19 @@ def _dispatch(service: Service, request: Request, segments: list[str]) -> Reply:
         if request.method not in ("GET", "HEAD"):  # A client takes a 404 for "already deleted".
             raise refusal
         raise Refusal(404, f"The resource could not be found. {refusal.message}")
-    handler, arguments = found
-    return handler(request, *arguments)
+    route, arguments = found
+    if len(route) == 4:
+        request.enforce(route[3], _target(request, arguments))
+    return route[2](request, *arguments)
+
+
+def _target(request: Request, arguments: list[str]) -> Row | None:
+    """The object that a path names. Another project's is left for the handler to deny."""
+    if not (arguments and request.state.settings.policy):
+        return None
+    rows = (table.get(arguments[0]) for table in request.state.tables.values())
+    return next((row for row in rows if row and _is_visible(request, row)), None)
+
+
+def _is_visible(request: Request, row: Row) -> bool:
+    return "project_id" not in row or request.caller.owns(row)

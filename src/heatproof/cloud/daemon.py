@@ -1,4 +1,4 @@
-"""The background process: one `Cloud` on a loopback port. `control.start` runs it.
+"""The background process: one `Cloud` on a port, and the supervisor of its hosts' agents.
 
 Faults that need a network to happen (losing, delaying or doubling a request) are carried out here.
 """
@@ -9,7 +9,9 @@ import os
 import socket
 import sqlite3
 import sys
+import tempfile
 import time
+from contextlib import ExitStack, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from random import SystemRandom
@@ -19,45 +21,81 @@ from aiohttp import web
 from heatproof.cloud import control
 from heatproof.cloud.core import Cloud, Response
 from heatproof.cloud.disk import UnreadableState
+from heatproof.cloud.host import layout, power
+from heatproof.cloud.host.protocol import HEARTBEAT_S
 from heatproof.cloud.image.content import Content
 from heatproof.cloud.web import REPLY_AFTER
 
 _LARGEST_BODY = 2 << 20
+_SUPERVISE_S = 0.5
 
 
-async def _read(request: web.BaseRequest) -> bytes | Content:
-    """An image's data may be of any size, so it is measured as it streams past."""
-    if not (request.method == "PUT" and fnmatchcase(request.path, "/image/v2/images/*/file")):
+async def _read(request: web.BaseRequest, files: ExitStack, folder: Path) -> bytes | Content:
+    """An image's data may be of any size, so it streams to a file."""
+    if not _is_upload(request):
         return await request.read()
-    content = Content()
+    content = Content(file=files.enter_context(tempfile.TemporaryFile(dir=folder)))  # noqa: SIM115
     async for chunk in request.content.iter_any():
         content.feed(chunk)
     return content
 
 
-class Server:
-    def __init__(self, cloud: Cloud) -> None:
-        self._cloud = cloud
+def _is_upload(request: web.BaseRequest) -> bool:
+    return request.method == "PUT" and fnmatchcase(request.path, "/image/v2/images/*/file")
 
-    async def __call__(self, request: web.BaseRequest) -> web.Response:
+
+class Server:
+    def __init__(self, cloud: Cloud, directory: Path) -> None:
+        self._cloud, self._directory = cloud, directory
+        self._news = {name: asyncio.Event() for name in cloud.tables["hosts"]}
+        self._timer: asyncio.TimerHandle | None = None
+
+    def follow_up(self) -> None:
+        """After any change: wake the agents that it concerns, and time the next job."""
+        for name, event in self._news.items():
+            (event.set if self._cloud.has_news(name) else event.clear)()
+        if self._timer:
+            self._timer.cancel()
+        if (due := self._cloud.next_due()) is not None:
+            self._timer = asyncio.get_running_loop().call_later(due - time.time(), self._advance)
+
+    def _advance(self) -> None:
+        self._cloud.advance()
+        self.follow_up()
+
+    async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         cloud, url = self._cloud, request.raw_path
         try:
-            response = await self._with_faults(request, await _read(request))
+            with ExitStack() as files:
+                if _is_upload(request) and not cloud.has_token(request.headers):
+                    body: bytes | Content = b""  # It will be refused, so nothing is stored.
+                else:
+                    body = await _read(request, files, self._directory)
+                response = await self._with_faults(request, body)
         except web.HTTPRequestEntityTooLarge:
             response = cloud.refuse(url, 413, "Request is too large.")
-        except sqlite3.Error as error:
-            response = cloud.refuse(url, 503, f"The local cloud cannot store its state: {error}.")
         except ConnectionError:
             response = None
+        except (sqlite3.Error, OSError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            response = cloud.refuse(url, 503, f"The local cloud cannot store its state: {cause}.")
         except Exception:
-            logging.exception("%s %s", request.method, url)
+            logging.exception("%s %s", request.method, request.path)
             response = cloud.refuse(url, 500, f"The local cloud failed; see its {control.LOG}.")
         if response is None:
             if request.transport:
                 request.transport.abort()
             return web.Response()
+        if response.status == 204 and fnmatchcase(request.path, "/hosts/*/news"):
+            await self._await_news(request.path.split("/")[2], request.query.get("wait", ""))
         await asyncio.sleep(float(response.headers.pop(REPLY_AFTER, 0)))
+        if isinstance(response.body, Path):
+            return web.FileResponse(response.body, headers=response.headers)
         return web.Response(status=response.status, headers=response.headers, body=response.body)
+
+    async def _await_news(self, host: str, wait: str) -> None:
+        with suppress(TimeoutError, ValueError):
+            await asyncio.wait_for(self._news[host].wait(), min(HEARTBEAT_S, float(wait)))
 
     async def _with_faults(
         self, request: web.BaseRequest, body: bytes | Content
@@ -66,7 +104,10 @@ class Server:
         cloud, url = self._cloud, request.raw_path
 
         def serve() -> Response:
-            return cloud.handle(request.method, url, request.headers, body)
+            try:
+                return cloud.handle(request.method, url, request.headers, body)
+            finally:
+                self.follow_up()
 
         fault = cloud.draw_fault(request.method, url, request.headers)
         if fault is None:
@@ -88,39 +129,65 @@ class Server:
         return response
 
 
-def _listen(directory: Path) -> socket.socket:
-    """On the port of the last run if it is free, so that logins and stacks stay valid."""
+def _listen(directory: Path, bind: str) -> socket.socket:
+    """Unless told a port, on that of the last run if it is free, so that logins stay valid."""
+    host, _, port = (bind or "127.0.0.1:0").rpartition(":")
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+
+    def on(number: int) -> socket.socket:
+        return socket.create_server((host.strip("[]"), number), family=family, backlog=1024)
+
     try:
-        port = int((directory / control.PORT).read_text())
-        listener = socket.create_server(("127.0.0.1", port), backlog=1024)
+        listener = on(int(port) or int((directory / control.PORT).read_text()))
     except (OSError, ValueError, OverflowError):
-        listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+        listener = on(int(port))
     (directory / control.PORT).write_text(str(listener.getsockname()[1]))
     return listener
 
 
-async def _serve(directory: Path) -> None:
-    listener = _listen(directory)
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    cloud = Cloud(time.time, SystemRandom(), url, directory / control.DATABASE)
+def _address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+async def _serve(directory: Path, bind: str, public_url: str) -> None:
+    try:
+        listener = _listen(directory, bind)
+    except OSError as error:
+        sys.exit(f"cannot listen on {bind or 'loopback'}: {error.strerror}")
+    local_url = _address(listener)
+    url = public_url or local_url
+    cloud = Cloud(time.time, SystemRandom(), url, directory / control.DATABASE, has_agents=True)
+    server = Server(cloud, directory)
     application = web.Application(client_max_size=_LARGEST_BODY)
-    application.router.add_route("*", "/{path:(?s:.*)}", Server(cloud).__call__)
+    application.router.add_route("*", "/{path:(?s:.*)}", server.__call__)
     runner = web.AppRunner(application, access_log=None, max_line_size=1 << 16)
     await runner.setup()
     await web.SockSite(runner, listener, backlog=1024).start()
+    hosts = [layout.Host(directory, name) for name in cloud.tables["hosts"]]
+    for host in hosts:
+        power.install(host, local_url, cloud.tables["hosts"][host.name]["secret"])
+    _supervise(server, cloud, hosts)
     passwords = {name: cloud.login(name)["password"] for name in ("demo", "admin")}
-    control.Running(os.getpid(), url, passwords).publish(directory)
+    control.Running(os.getpid(), url, passwords, local_url).publish(directory)
     while (directory / control.ALIVE).exists():  # Nobody could stop a cloud whose folder is gone.
-        await asyncio.sleep(2)
+        await asyncio.sleep(_SUPERVISE_S)
+        _supervise(server, cloud, hosts)
+
+
+def _supervise(server: Server, cloud: Cloud, hosts: list[layout.Host]) -> None:
+    try:
+        cloud.watch_hosts([host.name for host in hosts if power.supervise(host)])
+        server.follow_up()
+    except (OSError, sqlite3.Error, control.CloudError) as error:
+        logging.error("cannot watch the hosts: %s", error)
 
 
 def main() -> None:
-    if os.fork():  # Leave no child for the caller to reap.
-        os._exit(0)
-    os.umask(0o077)
-    os.chdir("/")
+    directory, bind, url = sys.argv[1:]
     try:
-        asyncio.run(_serve(Path(sys.argv[1])))
+        asyncio.run(_serve(Path(directory), bind, url))
     except UnreadableState as error:
         sys.exit(f"{error}; `heatproof cloud down --purge` discards it")
 

@@ -9,7 +9,7 @@ import msgspec
 
 from heatproof.cloud.tables import Row
 
-FORMAT = 1
+FORMAT = 2  # `upgrade` brings older ones here.
 
 
 class UnreadableState(Exception):
@@ -21,6 +21,7 @@ class Disk:
         # SQLite gives its side files the permissions of the main one.
         os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
         self._path = path
+        self.format = FORMAT
         self._connection = sqlite3.connect(path)
 
     def read(self) -> list[tuple[str, Row]]:
@@ -42,16 +43,20 @@ class Disk:
                 else:
                     body = msgspec.json.encode(row).decode()
                     connection.execute("REPLACE INTO rows VALUES (?, ?, ?)", (kind, row_id, body))
+            if self.format != FORMAT:  # The first write is the upgrade.
+                connection.execute(f"PRAGMA user_version = {FORMAT}")
+        self.format = FORMAT
 
     def close(self) -> None:
         self._connection.close()
 
     def _prepare(self) -> None:
         (found,) = self._connection.execute("PRAGMA user_version").fetchone()
-        if found not in (0, FORMAT):
+        if not 0 <= found <= FORMAT:
             raise UnreadableState(
-                f"{self._path} is in format {found}, and this version reads format {FORMAT}"
+                f"{self._path} is in format {found}, and this version reads up to {FORMAT}"
             )
+        self.format = found or FORMAT
         # A commit survives any death of the process. A power cut may lose the last few, whole.
         self._connection.executescript(f"""
             PRAGMA journal_mode = WAL;
@@ -59,5 +64,5 @@ class Disk:
             CREATE TABLE IF NOT EXISTS rows (
                 kind TEXT NOT NULL, id TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, id)
             );
-            PRAGMA user_version = {FORMAT};
+            PRAGMA user_version = {self.format};
         """)

@@ -5,12 +5,12 @@ from fnmatch import fnmatchcase
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 
-SERVICES = ("identity", "image", "network", "volume", "compute")
+SERVICES = ("identity", "image", "network", "volume", "compute", "placement")
 REQUEST_KINDS = (
     *("lose-request", "lose-reply", "late-request", "late-reply", "double-request"),
     *("error-before", "error-after", "refuse", "expire-tokens"),
 )
-WORK_KINDS = ("fail-build", "fail-volume")
+WORK_KINDS = ("fail-build", "fail-volume", "fail-claim", "fail-prepare", "fail-start")
 KINDS = (*REQUEST_KINDS, *WORK_KINDS)
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 LATEST_S = 3600
@@ -58,7 +58,7 @@ def for_request(state: State, service: str, method: str, path: str, project_id: 
 
 
 def for_work(state: State, kind: str, project_id: str) -> str | None:
-    """The error text, if this build or volume creation is to fail."""
+    """The error text, if this piece of work is to fail."""
     for fault in state.faults.where("kind", kind):
         if _strikes(state, fault, project_id):
             return str(fault["text"] or "A fault was injected.")

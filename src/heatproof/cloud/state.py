@@ -2,19 +2,29 @@
 
 Work that a real service finishes after its reply is a *job*: a row with a due time and the name of
 a function. Jobs run, each in its own transaction and at its own due time, before the next request
-is served. Jobs in one *queue* run one after another, as under Nova's lock on a server.
+is served. Jobs in one *queue* run one after another, as under Nova's lock on a server. A *parked*
+job has no due time: it holds its queue until `resume` runs it, when a host has answered.
 """
 
 import heapq
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from random import Random
 from typing import Any, TypeVar
 
-from heatproof.cloud.disk import Disk
-from heatproof.cloud.tables import KINDS, Journal, Row, Table
+from heatproof.cloud.compute.kinds import ComputeTables
+from heatproof.cloud.disk import FORMAT, Disk
+from heatproof.cloud.identity.kinds import IdentityTables
+from heatproof.cloud.image.kinds import ImageTables
+from heatproof.cloud.network.kinds import NetworkTables
+from heatproof.cloud.placement.kinds import PlacementTables
+from heatproof.cloud.storage import WITH_DATA, FolderStorage, Storage
+from heatproof.cloud.tables import Journal, Kind, Row, Table
+from heatproof.cloud.volume.kinds import VolumeTables
 
 INSTANT_S = 0.02  # What a job takes when there is no delay.
 LONGEST_SETTING_S = 365 * 24 * 3600
@@ -37,44 +47,44 @@ class Settings:
     token_lifetime_s: float = 3600.0
     soft_delete: bool = False
     project_delays_s: dict[str, float] = field(default_factory=dict)  # In place of `delay_s`.
+    driver: str = "simulated"  # For servers built from now on.
+    host_timeout_s: float = 20.0  # A host that is silent for this long is down.
+    lease_s: float = 0.0  # If not 0, a host that gets no answer for this long stops its guests.
+    policy: dict[str, str] = field(default_factory=dict)  # Rules in place of the defaults.
 
 
-class State:
-    def __init__(self, now: float, random: Random, base_url: str, path: Path | None) -> None:
+@dataclass
+class Contact:
+    """What the control plane knows of an agent and does not store."""
+
+    heard: float  # At a restart, every host is taken to have been heard from just then.
+    news: set[str] = field(default_factory=set)  # Ids of servers to tell it about.
+
+
+class State(
+    IdentityTables, ImageTables, NetworkTables, VolumeTables, ComputeTables, PlacementTables
+):
+    jobs = Kind("queue")
+    faults = Kind("kind")
+    quotas = Kind()
+    logins = Kind()
+    saved_settings = Kind()
+
+    def __init__(
+        self, now: float, random: Random, base_url: str, path: Path | None, has_agents: bool
+    ) -> None:
         self.now = now
         self.random = random
         self.base_url = base_url
+        self.has_agents = has_agents  # If not, hosts do at once whatever they are asked.
+        self.contacts: defaultdict[str, Contact] = defaultdict(lambda: Contact(now))
+        self.storage = FolderStorage(path.parent) if path else Storage()
         self._journal = Journal()
-        self.tables = {kind: Table(kind, self._journal) for kind in KINDS}
-        self.jobs = self.tables["jobs"]
-        self.faults = self.tables["faults"]
-        self.quotas = self.tables["quotas"]
-        self.logins = self.tables["logins"]
-        self.projects = self.tables["projects"]
-        self.users = self.tables["users"]
-        self.roles = self.tables["roles"]
-        self.assignments = self.tables["assignments"]
-        self.application_credentials = self.tables["application_credentials"]
-        self.tokens = self.tables["tokens"]
-        self.images = self.tables["images"]
-        self.deleted_images = self.tables["deleted_images"]
-        self.networks = self.tables["networks"]
-        self.subnets = self.tables["subnets"]
-        self.ports = self.tables["ports"]
-        self.routers = self.tables["routers"]
-        self.floatingips = self.tables["floatingips"]
-        self.security_groups = self.tables["security_groups"]
-        self.security_group_rules = self.tables["security_group_rules"]
-        self.volume_types = self.tables["volume_types"]
-        self.volumes = self.tables["volumes"]
-        self.snapshots = self.tables["snapshots"]
-        self.backups = self.tables["backups"]
-        self.volume_attachments = self.tables["volume_attachments"]
-        self.hosts = self.tables["hosts"]
-        self.flavors = self.tables["flavors"]
-        self.keypairs = self.tables["keypairs"]
-        self.server_groups = self.tables["server_groups"]
-        self.servers = self.tables["servers"]
+        self.tables: dict[str, Table] = {}
+        for name, declared in _kinds():
+            stored_as = name.removeprefix("saved_")
+            self.tables[stored_as] = Table(stored_as, declared.indexed, self._journal)
+            setattr(self, name, self.tables[stored_as])
 
         self._due: list[tuple[float, int, str]] = []  # A heap; entries may be stale.
         self._stamp = (-1, "")
@@ -85,8 +95,11 @@ class State:
         for row in self.jobs.rows.values():
             if row["due"] is not None:
                 heapq.heappush(self._due, (row["due"], row["_serial"], row["id"]))
-        saved = self.tables["settings"].get("settings")
+        saved = self.saved_settings.get("settings")
         self.settings = Settings(**saved["values"]) if saved else Settings()
+        self.format = self._disk.format if self._disk else FORMAT
+        for kind in WITH_DATA:
+            self.storage.keep_only(kind, self.tables[kind].rows)
 
     def close(self) -> None:
         if self._disk:
@@ -109,6 +122,10 @@ class State:
         except BaseException:
             self._undo()
             raise
+        else:
+            for name, row_id in touched:
+                if name in WITH_DATA and row_id not in self.tables[name].rows:
+                    self.storage.remove(name, row_id)
         finally:
             touched.clear()
 
@@ -124,7 +141,7 @@ class State:
 
     def save_settings(self) -> None:
         """Store the settings, and let work under way follow the new delay."""
-        self.tables["settings"].put({"id": "settings", "values": asdict(self.settings)})
+        self.saved_settings.put({"id": "settings", "values": asdict(self.settings)})
         for row in self.jobs.rows.values():
             if row["due"] is not None:
                 self._start(row, row["started"])
@@ -157,7 +174,33 @@ class State:
         Slow work takes the delay of the row's project.
         """
         waiting = bool(self.jobs.where("queue", queue))
-        added = self.jobs.add(
+        added = self._add_job(work, row, args, slow=slow, queue=queue)
+        if not waiting:
+            self._start(added, self.now)
+
+    def park(
+        self, work: Callable[..., None], row: Row, *args: Any, queue: str, awaits: int
+    ) -> None:
+        """Hold the queue with this job. Only a job of that queue, while it runs, may park one."""
+        self._add_job(work, row, args, slow=False, queue=queue, awaits=awaits)
+
+    def parked(self, queue: str) -> Row | None:
+        return next((row for row in self.jobs.where("queue", queue) if "awaits" in row), None)
+
+    def resume(self, row: Row, *more: Any) -> None:
+        """Run a job now, with these arguments before its own, and start the next in its queue."""
+        self.jobs.remove(row)
+        if subject := self.tables[row["kind"]].get(row["row_id"]):
+            _JOBS[row["work"]](self, subject, *more, *row["args"])
+        self._start_next(row["queue"])
+
+    def cancel(self, row: Row) -> None:
+        """Drop a job, and start the next in its queue."""
+        self.jobs.remove(row)
+        self._start_next(row["queue"])
+
+    def _add_job(self, work: Callable[..., None], row: Row, args: Any, **fields: Any) -> Row:
+        return self.jobs.add(
             {
                 "id": str(self._journal.serial + 1),
                 "work": work.__name__,
@@ -165,19 +208,15 @@ class State:
                 "row_id": row["id"],
                 "project_id": row["project_id"],
                 "args": list(args),
-                "slow": slow,
-                "queue": queue,
                 "started": None,
                 "due": None,
+                **fields,
             }
         )
-        if not waiting:
-            self._start(added, self.now)
 
-    def cancel(self, row: Row) -> None:
-        """Drop a job, and start the next in its queue."""
-        self.jobs.remove(row)
-        if row["due"] is not None and (waiting := self.jobs.where("queue", row["queue"])):
+    def _start_next(self, queue: str) -> None:
+        waiting = self.jobs.where("queue", queue)
+        if waiting and not any(row["due"] is not None or "awaits" in row for row in waiting):
             self._start(min(waiting, key=lambda other: other["_serial"]), self.now)
 
     def next_due(self) -> float | None:
@@ -192,17 +231,20 @@ class State:
     def advance(self, now: float) -> None:
         while (due := self.next_due()) is not None and due <= now:
             self.now = due
-            row = self.jobs[self._due[0][2]]
             with self:
-                self.cancel(row)
-                if subject := self.tables[row["kind"]].get(row["row_id"]):
-                    _JOBS[row["work"]](self, subject, *row["args"])
+                self.resume(self.jobs[self._due[0][2]])
         self.now = now
 
     def _start(self, row: Row, started: float) -> None:
         takes_s = INSTANT_S + (self.delay_s(row["project_id"]) if row["slow"] else 0)
         self.jobs.update(row, started=started, due=max(started + takes_s, self.now))
         heapq.heappush(self._due, (row["due"], row["_serial"], row["id"]))
+
+
+@cache
+def _kinds() -> list[tuple[str, Kind]]:
+    declared = (pair for part in State.__mro__ for pair in vars(part).items())
+    return [(name, kind) for name, kind in declared if isinstance(kind, Kind)]
 
 
 def iso(epoch_s: float) -> str:

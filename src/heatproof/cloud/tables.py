@@ -10,46 +10,6 @@ from typing import Any
 
 Row = dict[str, Any]
 
-_NEUTRON = ("project_id", "name", "description")
-
-# Each kind of row, and the fields it can be looked up by. A list is indexed by its items.
-# Empty values are not indexed.
-KINDS: dict[str, tuple[str, ...]] = {
-    "settings": (),
-    "jobs": ("queue",),
-    "faults": ("kind",),
-    "quotas": (),
-    "logins": (),
-    "projects": ("name",),
-    "users": ("name",),
-    "roles": ("name",),
-    "assignments": ("user_id", "project_id"),
-    "application_credentials": ("user_id",),
-    "tokens": ("user_id",),
-    "images": (),
-    "deleted_images": (),
-    "networks": (*_NEUTRON, "_public"),
-    "subnets": (*_NEUTRON, "network_id"),
-    "ports": (
-        *_NEUTRON,
-        *("network_id", "device_id", "mac_address", "security_groups", "_subnets", "_addresses"),
-    ),
-    "routers": _NEUTRON,
-    "floatingips": (*_NEUTRON, "port_id", "router_id"),
-    "security_groups": (*_NEUTRON, "_default_of"),
-    "security_group_rules": (*_NEUTRON, "security_group_id", "remote_group_id", "_identity"),
-    "volume_types": ("name",),
-    "volumes": ("project_id", "name", "volume_type_id", "_metadata"),
-    "snapshots": ("project_id", "name", "volume_id", "_metadata"),
-    "backups": ("project_id", "name", "volume_id", "parent_id"),
-    "volume_attachments": ("server_id", "volume_id"),
-    "hosts": (),
-    "flavors": (),
-    "keypairs": ("user_id",),
-    "server_groups": ("project_id",),
-    "servers": ("project_id", "_name", "tags", "group_id", "host"),
-}
-
 
 def _keys(value: Any) -> Iterable[str]:
     if not value:
@@ -73,10 +33,10 @@ class Journal:
 class Table:
     """The rows of one kind, by id. `_serial` in each row gives the order of creation."""
 
-    def __init__(self, kind: str, journal: Journal) -> None:
+    def __init__(self, kind: str, indexed: Iterable[str], journal: Journal) -> None:
         self.kind = kind
         self.rows: dict[str, Row] = {}
-        self.indexes: dict[str, dict[str, dict[str, Row]]] = {field: {} for field in KINDS[kind]}
+        self.indexes: dict[str, dict[str, dict[str, Row]]] = {field: {} for field in indexed}
         self._journal = journal
 
     def __getitem__(self, row_id: str) -> Row:
@@ -155,3 +115,17 @@ class Table:
                 bucket.pop(row["id"], None)
                 if not bucket:
                     del index[key]
+
+
+class Kind:
+    """Declares a table, and the fields that its rows can be looked up by.
+
+    A list is indexed by its items. Empty values are not indexed. The name of the attribute is the
+    name of the kind, and is part of the file format.
+    """
+
+    def __init__(self, *indexed: str) -> None:
+        self.indexed = indexed
+
+    def __get__(self, tables: object, owner: type) -> Table:
+        raise AttributeError("`State` puts a table in the place of each declaration")

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
 
+from heatproof.cloud import policy
 from heatproof.cloud.image.content import Content
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
@@ -21,7 +23,7 @@ Body = TypeVar("Body")
 class Response(NamedTuple):
     status: int
     headers: dict[str, str]
-    body: bytes
+    body: bytes | Path  # A path is a file to send.
 
 
 class Refusal(Exception):
@@ -53,6 +55,7 @@ class Caller(NamedTuple):
 @dataclass(slots=True)
 class Request:
     state: State
+    id: str
     method: str
     url: str  # Without the query.
     query: dict[str, list[str]]
@@ -87,6 +90,14 @@ class Request:
     def query_with(self, **changes: str) -> str:
         return urlencode({**self.query, **changes}, doseq=True)
 
+    def allows(self, rule: policy.Rule, target: Row | None = None) -> bool:
+        """`target` is the object acted on. Only a rule from a policy file reads it."""
+        return policy.allows(self.state.settings.policy, rule, self.token, target)
+
+    def enforce(self, rule: policy.Rule, target: Row | None = None) -> None:
+        if not self.allows(rule, target):
+            raise Refusal(403, rule.complaint.format(rule.name), "PolicyNotAuthorized")
+
     def require_admin(self, rule: str) -> None:
         if not self.caller.is_admin:
             raise Refusal(403, f"Policy doesn't allow {rule} to be performed.")
@@ -96,15 +107,16 @@ class Request:
             raise Refusal(404, "The resource could not be found.")
 
 
-Reply = tuple[int, Any]  # The status, and the body or None.
+Reply = tuple[int, Any]  # The status, and the body: a JSON value, bytes, a file or None.
 Handler = Callable[..., Reply]  # Takes the request, then each variable part of the path.
-Route = tuple[str, str, Handler]
+# The method, the path, the handler, and the rule to pass unless the handler enforces its own.
+Route = tuple[str, str, Handler] | tuple[str, str, Handler, policy.Rule]
 
 
 @dataclass(slots=True)
 class _Node:
     children: dict[str, "_Node"] = field(default_factory=dict)
-    handlers: dict[str, Handler] = field(default_factory=dict)
+    routes: dict[str, Route] = field(default_factory=dict)
 
 
 class Router:
@@ -112,13 +124,15 @@ class Router:
 
     def __init__(self, routes: Iterable[Route]) -> None:
         self._root = _Node()
-        for method, path, handler in routes:
+        self.routes = list(routes)
+        for route in self.routes:
+            method, path = route[:2]
             node = self._root
             for segment in filter(None, path.split("/")):
                 node = node.children.setdefault("" if segment[0] == "{" else segment, _Node())
-            node.handlers[method] = handler
+            node.routes[method] = route
 
-    def find(self, method: str, segments: list[str]) -> tuple[Handler, list[str]] | None:
+    def find(self, method: str, segments: list[str]) -> tuple[Route, list[str]] | None:
         node, arguments = self._root, []
         for segment in segments:
             child = node.children.get(segment)
@@ -128,8 +142,8 @@ class Router:
                     return None
                 arguments.append(segment)
             node = child
-        handler = node.handlers.get("GET" if method == "HEAD" else method)
-        return (handler, arguments) if handler else None
+        route = node.routes.get(method) or node.routes.get("GET" if method == "HEAD" else "")
+        return (route, arguments) if route else None
 
 
 @dataclass(frozen=True)
@@ -140,6 +154,7 @@ class Service:
     open_routes: Router  # These need no token.
     routes: Router
     error_body: Callable[[Refusal], Row]
+    authenticate: Callable[[Request], None] | None = None  # In place of a project's token.
     # Runs once the caller is known: reads the microversion, and may rewrite the path's segments.
     prepare: Callable[[Request, list[str]], list[str]] | None = None
 

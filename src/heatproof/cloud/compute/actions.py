@@ -4,21 +4,28 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from heatproof.cloud import checks
-from heatproof.cloud.compute import boot, common, flavors, hosts, lifecycle, limits, views
+from heatproof.cloud import checks, policy
+from heatproof.cloud.compute import (
+    boot,
+    common,
+    evacuation,
+    history,
+    lifecycle,
+    limits,
+    resize,
+    views,
+)
 from heatproof.cloud.compute.common import require, revise
 from heatproof.cloud.compute.lifecycle import run_task
 from heatproof.cloud.image import images
 from heatproof.cloud.network import collection as neutron
-from heatproof.cloud.state import State, job
 from heatproof.cloud.tables import Row
-from heatproof.cloud.volume import common as cinder
-from heatproof.cloud.volume import volumes
 from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
 _ACCEPTED = 202, None
+_EVACUATE = policy.rule("os_compute_api:os-evacuate", "admin")
 _UNIMPLEMENTED = (
-    *("createBackup", "createImage", "evacuate", "migrate", "os-getConsoleOutput", "rescue"),
+    *("createBackup", "createImage", "migrate", "os-getConsoleOutput", "rescue"),
     *("os-migrateLive", "os-resetState", "shelve", "shelveOffload", "unrescue", "unshelve"),
 )
 _REBUILD = {
@@ -40,6 +47,7 @@ def _power(
     action: str, start: str, task: str, end: str, request: Request, server: Row, body: Any
 ) -> Reply:
     require(request, server, action, *([start, "error"] if action == "stop" else [start]))
+    history.begin(request, server, action)
     run_task(request.state, server, task, slow=False, vm_state=end)
     return _ACCEPTED
 
@@ -53,67 +61,8 @@ def _reboot(request: Request, server: Row, body: Any) -> Reply:
         request, server, "reboot", "active", *(["stopped", "paused", "suspended", "error"] * hard)
     )
     task = "rebooting_hard" if hard else "rebooting"
+    history.begin(request, server, "reboot")
     run_task(request.state, server, task, slow=False, vm_state="active")
-    return _ACCEPTED
-
-
-def _resize(request: Request, server: Row, body: Any) -> Reply:
-    state = request.state
-    flavor_id = _argument("resize", body, "flavorRef", common.reference)
-    require(request, server, "resize", "active", "stopped")
-    new, old = flavors.find(state, flavor_id, 400), server["flavor"]
-    if new["id"] == server["flavor_id"]:
-        raise Refusal(400, "When resizing, instances must change flavor!")
-    more = {"cores": new["vcpus"] - old["vcpus"], "ram": new["ram"] - old["ram"]}
-    limits.check_room(state, server["project_id"], **more)
-    revise(state, server, task_state="resize_prep")
-    state.later(finish_resize, server, flavors.embedded(new), queue=server["id"])
-    return _ACCEPTED
-
-
-def _change_flavor(state: State, server: Row, new: Row, **changes: Any) -> None:
-    hosts.charge(state, server["host"], server["flavor"], -1)
-    hosts.charge(state, server["host"], new["flavor"])
-    revise(state, server, task_state=None, **new, **changes)
-
-
-@job
-def finish_resize(state: State, server: Row, new: Row) -> None:
-    """The server stays on its host. If it does not fit there, nothing changes."""
-    if server["task_state"] != "resize_prep":
-        return
-    if hosts.fits(state.hosts[server["host"]], new["flavor"]):
-        before = {name: server[name] for name in ("flavor", "flavor_id", "vm_state")}
-        _change_flavor(state, server, new, vm_state="resized", before_resize=before)
-    else:
-        revise(state, server, task_state=None)
-
-
-@job
-def finish_revert(state: State, server: Row, before: Row) -> None:
-    if server["task_state"] == "resize_reverting":
-        _change_flavor(state, server, before)
-
-
-def _end_resize(request: Request, server: Row, action: str) -> Row:
-    require(request, server, action, "resized")
-    before: Row | None = server["before_resize"]
-    if before is None:
-        raise Refusal(400, "Instance has not been resized.")
-    revise(request.state, server, before_resize=None)
-    return before
-
-
-def _confirm_resize(request: Request, server: Row, body: Any) -> Reply:
-    before = _end_resize(request, server, "confirmResize")
-    run_task(request.state, server, None, slow=False, vm_state=before["vm_state"])
-    return 204, None
-
-
-def _revert_resize(request: Request, server: Row, body: Any) -> Reply:
-    before = _end_resize(request, server, "revertResize")
-    revise(request.state, server, task_state="resize_reverting")
-    request.state.later(finish_revert, server, before, queue=server["id"])
     return _ACCEPTED
 
 
@@ -130,9 +79,10 @@ def _rebuild(request: Request, server: Row, body: Any) -> Reply:
     limits.check_metadata(state, server["project_id"], fields.get("metadata", {}))
     root = common.root_attachment(state, server)
     boot.check_image(image, server["flavor"], on_volume=root is not None)
+    result = {"vm_state": "stopped" if server["vm_state"] == "stopped" else "active"}
     if volume := root and state.volumes.get(root["volume_id"]):
         if version >= 93:
-            cinder.revise(state, volume, **volumes.image_fields(image))
+            result["reimage"] = image["id"]
         elif (volume["volume_image_metadata"] or {}).get("image_id") != image["id"]:
             raise Refusal(
                 400,
@@ -142,10 +92,11 @@ def _rebuild(request: Request, server: Row, body: Any) -> Reply:
     else:
         fields["image_id"] = image["id"]
     revise(state, server, **{name: value for name, value in fields.items() if name in server})
-    end = "stopped" if server["vm_state"] == "stopped" else "active"
-    run_task(state, server, "rebuilding", slow=True, vm_state=end)
+    revise(state, server, image=boot.facts_of(image))
+    history.begin(request, server, "rebuild")
+    run_task(state, server, "rebuilding", slow=True, **result)
     view = views.full(request, server)
-    view["adminPass"] = fields.get("adminPass") or boot.new_password(state)
+    view["adminPass"] = fields.get("adminPass") or common.new_password(state)
     return 202, {"server": view | ({"user_data": server["user_data"]} if version >= 57 else {})}
 
 
@@ -213,6 +164,11 @@ def _unlock(request: Request, server: Row, body: Any) -> Reply:
     return _ACCEPTED
 
 
+def _evacuate(request: Request, server: Row, body: Any) -> Reply:
+    request.enforce(_EVACUATE, server)
+    return evacuation.accept(request, server, body)
+
+
 def _force_delete(request: Request, server: Row, body: Any) -> Reply:
     common.require_unlocked(request, server)
     lifecycle.delete(request.state, server, force=True)
@@ -228,9 +184,10 @@ _ACTIONS: dict[str, Callable[[Request, Row, Any], Reply]] = {
     "resume": partial(_power, "resume", "suspended", "resuming", "active"),
     "restore": partial(_power, "restore", "soft-delete", "restoring", "active"),
     "reboot": _reboot,
-    "resize": _resize,
-    "confirmResize": _confirm_resize,
-    "revertResize": _revert_resize,
+    "resize": resize.begin,
+    "confirmResize": resize.confirm,
+    "revertResize": resize.revert,
+    "evacuate": _evacuate,
     "rebuild": _rebuild,
     "changePassword": _change_password,
     "addSecurityGroup": _add_security_group,

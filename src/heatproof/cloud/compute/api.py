@@ -2,6 +2,7 @@
 
 import re
 
+from heatproof.cloud import policy
 from heatproof.cloud.compute import (
     actions,
     attachments,
@@ -12,6 +13,7 @@ from heatproof.cloud.compute import (
     keypairs,
     limits,
     servers,
+    services,
 )
 from heatproof.cloud.state import ZONE
 from heatproof.cloud.tables import Row
@@ -128,6 +130,18 @@ SERVICE = Service(
             ("DELETE", "/v2.1/os-server-groups/{id}", groups.delete),
             ("GET", "/v2.1/os-availability-zone", list_zones),
             ("GET", "/v2.1/os-availability-zone/detail", detail_zones),
+            (
+                "GET",
+                "/v2.1/os-services",
+                services.index,
+                policy.rule("os_compute_api:os-services:list", "admin"),
+            ),
+            (
+                "PUT",
+                "/v2.1/os-services/{id}",
+                services.update,
+                policy.rule("os_compute_api:os-services:update", "admin"),
+            ),
             ("GET", "/v2.1/limits", limits.show_limits),
             ("GET", "/v2.1/os-quota-sets/{project}", limits.show),
             ("GET", "/v2.1/os-quota-sets/{project}/detail", limits.detail),

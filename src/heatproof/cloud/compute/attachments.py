@@ -11,7 +11,7 @@ from itertools import product
 from string import ascii_lowercase
 
 from heatproof.cloud import checks
-from heatproof.cloud.compute import common
+from heatproof.cloud.compute import common, guests, history, strays
 from heatproof.cloud.state import State, job
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import common as cinder
@@ -65,6 +65,7 @@ def add(state: State, server: Row, volume: Row, fields: Row) -> Row:
             "volume_id": volume["id"],
             "status": "detached",
             "attached_at": None,
+            "plugged": False,  # Whether the host is told to give it to the guest.
             "device": device,
             "boot_index": fields.get("boot_index"),
             "tag": fields.get("tag"),
@@ -88,14 +89,14 @@ def connect(state: State, attachment: Row) -> None:
     volume = state.volumes.get(attachment["volume_id"])
     if volume and attachment["status"] == "reserved":
         at = f"{state.stamp()}.000000"
-        state.volume_attachments.update(attachment, status="attached", attached_at=at)
+        state.volume_attachments.update(attachment, status="attached", attached_at=at, plugged=True)
         cinder.revise(state, volume, status="in-use")
 
 
 def release(state: State, attachment: Row, *, terminating: bool = False) -> None:
     """End Cinder's half. When the server goes, a volume marked to go with it does."""
     was = attachment["status"]
-    state.volume_attachments.update(attachment, status="detached")
+    state.volume_attachments.update(attachment, status="detached", plugged=False)
     volume = state.volumes.get(attachment["volume_id"])
     if volume is None:
         return
@@ -115,15 +116,49 @@ def begin_volume_attach(state: State, attachment: Row) -> None:
         cinder.revise(state, volume, status="attaching")
 
 
+def _set_plugged(state: State, attachment: Row, plugged: bool) -> Row:
+    """Returns the server, whose host is told."""
+    state.volume_attachments.update(attachment, plugged=plugged)
+    server = state.servers[attachment["server_id"]]
+    strays.tell(state, server["host"], server["id"])
+    return server
+
+
+def _drop(state: State, attachment: Row) -> None:
+    release(state, attachment)
+    state.volume_attachments.remove(attachment)
+
+
 @job
 def finish_volume_attach(state: State, attachment: Row) -> None:
-    connect(state, attachment)
+    guests.order(state, _set_plugged(state, attachment, True), {}, after_plug, attachment)
+
+
+@job
+def after_plug(state: State, attachment: Row, error: str | None) -> None:
+    server = _set_plugged(state, attachment, not error)
+    history.finish(state, server, "attach_volume", error)
+    if error and server["task_state"] != "deleting":
+        guests.take_back(state, server)
+        _drop(state, attachment)
+    else:
+        connect(state, attachment)
 
 
 @job
 def finish_volume_detach(state: State, attachment: Row) -> None:
-    release(state, attachment)
-    state.volume_attachments.remove(attachment)
+    guests.order(state, _set_plugged(state, attachment, False), {}, after_unplug, attachment)
+
+
+@job
+def after_unplug(state: State, attachment: Row, error: str | None) -> None:
+    server = _set_plugged(state, attachment, bool(error))
+    history.finish(state, server, "detach_volume", error)
+    if not error or server["task_state"] == "deleting":
+        _drop(state, attachment)
+    elif volume := state.volumes.get(attachment["volume_id"]):
+        guests.take_back(state, server)
+        cinder.revise(state, volume, status="in-use")
 
 
 def _view(request: Request, row: Row) -> Row:
@@ -181,6 +216,7 @@ def attach(request: Request, server_id: str) -> Reply:
     check_multiattach(request, volume)
     attachment = add(state, server, volume, fields)
     reserve(state, attachment, volume)
+    history.begin(request, server, "attach_volume")
     state.later(begin_volume_attach, attachment, slow=False, queue=server_id)
     state.later(finish_volume_attach, attachment, queue=server_id)
     return 200, {"volumeAttachment": _view(request, attachment)}
@@ -212,11 +248,13 @@ def detach(request: Request, server_id: str, volume_id: str) -> Reply:
     if attachment["boot_index"] == 0:
         raise Refusal(400, "Cannot detach a root device volume")
     common.require(request, server, "detach_volume", *_STATES)
+    common.require_host_up(state, server)
     if volume["status"] != "in-use":
         raise invalid_volume(
             "Invalid input received: Invalid volume: Unable to detach volume. Volume status must "
             "be 'in-use' and attach_status must be 'attached' to detach."
         )
     cinder.revise(state, volume, status="detaching")
+    history.begin(request, server, "detach_volume")
     state.later(finish_volume_detach, attachment, queue=server_id)
     return 202, None

@@ -11,6 +11,9 @@ from heatproof.cloud.compute import (
     common,
     flavors,
     groups,
+    guests,
+    history,
+    hosts,
     interfaces,
     keypairs,
     lifecycle,
@@ -19,7 +22,7 @@ from heatproof.cloud.compute import (
 from heatproof.cloud.image import images
 from heatproof.cloud.network import addresses, security_groups
 from heatproof.cloud.network.collection import check_quota
-from heatproof.cloud.state import ZONE, State
+from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
@@ -57,7 +60,6 @@ _NETWORK = {
 _HINTS = checks.record(
     {"group": checks.uuid, "same_host": _ids, "different_host": _ids}, extra=True
 )
-_PASSWORD_LETTERS = "23456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 
 
 @cache
@@ -87,8 +89,17 @@ def _schema(version: int) -> checks.Check:
     return common.versioned(fields, SINCE, version, required)
 
 
-def new_password(state: State) -> str:
-    return "".join(state.random.choices(_PASSWORD_LETTERS, k=12))
+def facts_of(image: Row) -> Row:
+    return common.boot_facts(image["disk_format"], images.properties(image))
+
+
+def _root_facts(state: State, image_id: str | None, root: Row) -> Row:
+    source = root.get("source_type")
+    if source in ("volume", "snapshot"):
+        metadata = state.tables[f"{source}s"][root["uuid"]]["volume_image_metadata"]
+        return common.boot_facts("raw", metadata or {})
+    image = state.images.get(root["uuid"] if source == "image" else image_id or "")
+    return facts_of(image) if image else common.boot_facts("raw", {})
 
 
 def check_key(request: Request, name: str | None) -> None:
@@ -225,7 +236,8 @@ def create(request: Request) -> Reply:
         if image is None:
             raise Refusal(400, "Can not find requested image")
         check_image(image, flavor, on_volume=any(m.get("boot_index") == 0 for m in mappings))
-    if fields.get("availability_zone", ZONE) != ZONE:
+    zone = fields.get("availability_zone")
+    if zone and not any(hosts.zone_of(state, name) == zone for name in state.hosts.rows):
         raise Refusal(400, "The requested availability zone is not available")
     check_key(request, fields.get("key_name"))
     limits.check_metadata(state, caller.project_id, fields.get("metadata", {}))
@@ -257,6 +269,12 @@ def create(request: Request) -> Reply:
             "vm_state": "building",
             "task_state": "scheduling",
             "epoch": 0,
+            "last_epoch": 0,
+            "abandoning": False,
+            "guest": guests.new(state.settings.driver),
+            "on_volume": bool(root),
+            "image": _root_facts(state, fields.get("imageRef"), root),
+            "zone": zone,
             "group_id": _group_id(request, hints),
             "hints": hints,
             "given_ports": [],
@@ -267,6 +285,7 @@ def create(request: Request) -> Reply:
         }
     )
     plan["volumes"] = block_devices.apply(request, server, mappings)
+    history.begin(request, server, "create")
     state.later(lifecycle.schedule_server, server, plan, slow=False, queue=server["id"])
     links = common.links_of(request, f"servers/{server['id']}")
     request.reply_headers["Location"] = links[0]["href"]
@@ -275,6 +294,6 @@ def create(request: Request) -> Reply:
         "links": links,
         "OS-DCF:diskConfig": server["OS-DCF:diskConfig"],
         "security_groups": fields.get("security_groups") or [{"name": "default"}],
-        "adminPass": fields.get("adminPass") or new_password(state),
+        "adminPass": fields.get("adminPass") or common.new_password(state),
     }
     return 202, {"server": view}

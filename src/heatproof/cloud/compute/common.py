@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from heatproof.cloud import checks
+from heatproof.cloud.compute import hosts
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Request, links
@@ -11,6 +12,7 @@ from heatproof.cloud.web import Refusal, Request, links
 NAME = checks.text(empty=False, pattern=r"^\S(.*\S)?\Z")
 TAG = checks.text(60, empty=False, pattern="^[^,/]*$")
 TAGS = checks.array(TAG, longest=50)
+_PASSWORD_LETTERS = "23456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 
 
 def reference(value: Any) -> str:
@@ -70,6 +72,21 @@ def require_state(server: Row, action: str, *vm_states: str, idle: bool = True) 
 def require(request: Request, server: Row, action: str, *vm_states: str, idle: bool = True) -> None:
     require_unlocked(request, server)
     require_state(server, action, *vm_states, idle=idle)
+
+
+def require_host_up(state: State, server: Row) -> None:
+    if not hosts.is_up(state.hosts[server["host"]]):
+        raise Refusal(409, "Service is unavailable at this time.")
+
+
+def new_password(state: State) -> str:
+    return "".join(state.random.choices(_PASSWORD_LETTERS, k=12))
+
+
+def boot_facts(disk_format: str, properties: Row) -> Row:
+    """What a server keeps of its image, which may change or go."""
+    names = ("kernel_id", "ramdisk_id", "os_command_line")
+    return {"format": disk_format} | {name: properties.get(name) for name in names}
 
 
 def ports_of(state: State, server: Row) -> list[Row]:

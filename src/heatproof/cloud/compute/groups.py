@@ -1,4 +1,4 @@
-"""Server groups. `hosts.place` honours their policies."""
+"""Server groups. The scheduler honours their policies."""
 
 from heatproof.cloud import checks, paging
 from heatproof.cloud.compute import limits

@@ -1,64 +1,50 @@
-"""Hosts, and the choice of one for a server.
+"""Hosts, and whether they are up."""
 
-A server's row names its owner as `host` and `epoch`. The epoch rises whenever a host takes it.
-"""
-
-from heatproof.cloud.compute.common import revise
-from heatproof.cloud.state import State
+from heatproof.cloud.placement import ledger
+from heatproof.cloud.state import ZONE, State
 from heatproof.cloud.tables import Row
 
-_CAPACITY = {"vcpus": 1000, "ram": 800_000, "disk": 600_000}
+CAPACITY = {"VCPU": 1000, "MEMORY_MB": 800_000, "DISK_GB": 600_000}
+_TRAITS = [
+    *("COMPUTE_IMAGE_TYPE_QCOW2", "COMPUTE_IMAGE_TYPE_RAW", "COMPUTE_NET_ATTACH_INTERFACE"),
+    *("COMPUTE_NODE", "COMPUTE_VOLUME_EXTEND", "COMPUTE_VOLUME_MULTI_ATTACH"),
+]
 
 
 def add(state: State, name: str) -> Row:
-    return state.hosts.add({"id": name, "capacity": _CAPACITY, "used": dict.fromkeys(_CAPACITY, 0)})
+    provider = ledger.add_provider(state, name)
+    inventories = {
+        name: ledger.INVENTORY_DEFAULTS | {"total": total, "max_unit": total}
+        for name, total in CAPACITY.items()
+    }
+    ledger.revise(state, provider, inventories=inventories, traits=_TRAITS)
+    return state.hosts.add(
+        {
+            "id": name,
+            "number": len(state.hosts.rows) + 1,
+            "service_id": state.uuid(),
+            "provider_id": provider["id"],
+            "secret": state.hex_id(),
+            "disabled": False,
+            "disabled_reason": None,
+            "forced_down": False,
+            "silent": False,  # Its agent has not been heard from for too long.
+            "off": False,  # It is known to have no power.
+            "lease_s": 0.0,  # The longest lease that it may hold. With 0 it may need none.
+        }
+    )
 
 
-def fits(host: Row, flavor: Row) -> bool:
-    return all(host["used"][name] + flavor[name] <= most for name, most in host["capacity"].items())
+def is_reachable(host: Row) -> bool:
+    return not (host["silent"] or host["off"])
 
 
-def charge(state: State, name: str, flavor: Row, sign: int = 1) -> None:
-    host = state.hosts[name]
-    state.hosts.update(host, used={k: used + sign * flavor[k] for k, used in host["used"].items()})
+def is_up(host: Row) -> bool:
+    return is_reachable(host) and not host["forced_down"]
 
 
-def _allowed(state: State, server: Row, name: str, group: Row | None, peers: int) -> bool:
-    hints = server["hints"]
-    there = [state.servers.get(other) for other in hints.get("same_host", ())]
-    if there and not any(other and other["host"] == name for other in there):
-        return False
-    elsewhere = [state.servers.get(other) for other in hints.get("different_host", ())]
-    if any(other and other["host"] == name for other in elsewhere):
-        return False
-    if group and group["policy"] == "anti-affinity":
-        return bool(peers < group["rules"].get("max_server_per_host", 1))
-    return True
-
-
-def place(state: State, server: Row) -> bool:
-    """Give the server to the emptiest host that may have it, if there is one."""
-    group = state.server_groups.get(server["group_id"])
-    members = state.servers.where("group_id", group["id"]) if group else ()
-    peers = {name: sum(row["host"] == name for row in members) for name in state.hosts.rows}
-    policy = group["policy"] if group else ""
-    choices = [
-        host
-        for name, host in state.hosts.rows.items()
-        if fits(host, server["flavor"])
-        and _allowed(state, server, name, group, peers[name])
-        and (policy != "affinity" or peers[name] or not any(peers.values()))
-    ]
-    if not choices:
-        return False
-    weight = {"soft-affinity": -1, "soft-anti-affinity": 1}.get(policy, 0)
-    host = min(choices, key=lambda host: (weight * peers[host["id"]], host["used"]["ram"]))
-    charge(state, host["id"], server["flavor"])
-    revise(state, server, host=host["id"], epoch=server["epoch"] + 1)
-    return True
-
-
-def vacate(state: State, server: Row) -> None:
-    if server["host"]:
-        charge(state, server["host"], server["flavor"], -1)
-        revise(state, server, host=None)
+def zone_of(state: State, name: str) -> str:
+    zones = (
+        row["metadata"].get("availability_zone") for row in state.aggregates.where("hosts", name)
+    )
+    return next(filter(None, zones), ZONE)

@@ -5,11 +5,11 @@ ones that a user brought: those are handed back, and any other is deleted.
 """
 
 from heatproof.cloud import checks
-from heatproof.cloud.compute import common
+from heatproof.cloud.compute import common, hosts, strays
 from heatproof.cloud.compute.common import ports_of
 from heatproof.cloud.network import ports
 from heatproof.cloud.network.networks import NETWORKS
-from heatproof.cloud.state import ZONE, State, job
+from heatproof.cloud.state import State, job
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import REPLY_AFTER, Caller, Refusal, Reply, Request
 
@@ -62,7 +62,9 @@ def plug(state: State, server: Row, wanted: Row, group_ids: list[str]) -> Row:
         port = _make_port(state, server, wanted, group_ids)
     if wanted.get("tag"):
         state.servers.update(server, port_tags=server["port_tags"] | {port["id"]: wanted["tag"]})
-    ports.bind(state, port, server["id"], f"compute:{ZONE}", server["host"])
+    zone = hosts.zone_of(state, server["host"])
+    ports.bind(state, port, server["id"], f"compute:{zone}", server["host"])
+    strays.tell(state, server["host"], server["id"])
     return port
 
 
@@ -117,6 +119,7 @@ def finish_interface_detach(state: State, server: Row, port_id: str) -> None:
     port = state.ports.get(port_id)
     if port and port["device_id"] == server["id"]:
         unplug(state, server, port)
+        strays.tell(state, server["host"], server["id"])
 
 
 def _view(request: Request, server: Row, port: Row) -> Row:
@@ -155,6 +158,7 @@ def attach(request: Request, server_id: str) -> Reply:
     if "fixed_ips" in fields and "net_id" not in fields:
         raise Refusal(400, "Must input network_id when request IP address")
     common.require(request, server, "attach_interface", *_STATES)
+    common.require_host_up(state, server)
     wanted = {"port": fields.get("port_id"), "uuid": fields.get("net_id"), "tag": fields.get("tag")}
     if "fixed_ips" in fields:
         wanted["fixed_ip"] = fields["fixed_ips"][0]["ip_address"]

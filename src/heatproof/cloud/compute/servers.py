@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 
 from heatproof.cloud import checks, paging
-from heatproof.cloud.compute import boot, common, lifecycle, limits, views
+from heatproof.cloud.compute import boot, common, history, lifecycle, limits, views
 from heatproof.cloud.compute.common import find, revise
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
@@ -118,6 +118,7 @@ def update(request: Request, server_id: str) -> Reply:
 def delete(request: Request, server_id: str) -> Reply:
     server = find(request, server_id)
     common.require_unlocked(request, server)
+    history.begin(request, server, "delete")
     lifecycle.delete(request.state, server)
     return 204, None
 

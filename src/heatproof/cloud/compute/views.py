@@ -2,8 +2,9 @@
 
 import hashlib
 
+from heatproof.cloud.compute import hosts
 from heatproof.cloud.compute.common import links_of, ports_of
-from heatproof.cloud.state import ZONE, State
+from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Request
 
@@ -19,6 +20,7 @@ _BY_VM_STATE = {
 }
 _BY_TASK = {
     "rebuilding": "REBUILD",
+    "rebuild_spawning": "REBUILD",
     "resize_prep": "RESIZE",
     "resize_reverting": "REVERT_RESIZE",
     "rebooting": "REBOOT",
@@ -94,7 +96,7 @@ def full(request: Request, server: Row) -> Row:
         "key_name": server["key_name"],
         "config_drive": "True" if server["config_drive"] else "",
         "OS-DCF:diskConfig": server["OS-DCF:diskConfig"],
-        "OS-EXT-AZ:availability_zone": ZONE if host else "",
+        "OS-EXT-AZ:availability_zone": hosts.zone_of(state, host) if host else "",
         "OS-SRV-USG:launched_at": server["launched_at"] and f"{server['launched_at']}.000000",
         "OS-SRV-USG:terminated_at": None,
         "OS-EXT-STS:task_state": server["task_state"],

@@ -62,4 +62,5 @@ SERVICE = Service(
         ]
     ),
     error_body=plain_error,
+    authenticate=tokens.authenticate,
 )

@@ -15,6 +15,7 @@ _ENDPOINTS = (
     ("image", "glance", "/image"),
     ("compute", "nova", "/compute/v2.1"),
     ("network", "neutron", "/network"),
+    ("placement", "placement", "/placement"),
     ("block-storage", "cinder", "/volume/v3"),
 )
 
@@ -61,6 +62,7 @@ def authenticate(request: Request) -> None:
 
 def authorize(request: Request) -> None:
     """The default policy of the other services: readers read and members write."""
+    authenticate(request)
     if not request.caller.project_id:
         raise _unauthorized()
     needed = "reader" if request.method in ("GET", "HEAD") else "member"

@@ -1,6 +1,8 @@
-"""An image's data. The cloud measures it as it arrives, and keeps only the measurements."""
+"""An image's data. It is measured as it arrives, on its way to a file or to memory."""
 
 import hashlib
+import io
+from typing import BinaryIO
 
 from heatproof.cloud.tables import Row
 
@@ -9,7 +11,8 @@ _QCOW2_SIZE = slice(24, 32)
 
 
 class Content:
-    def __init__(self, data: bytes = b"") -> None:
+    def __init__(self, data: bytes = b"", file: BinaryIO | None = None) -> None:
+        self.file = file or io.BytesIO()
         self._size = 0
         self._head = b""
         self._md5 = hashlib.md5(usedforsecurity=False)
@@ -17,6 +20,7 @@ class Content:
         self.feed(data)
 
     def feed(self, chunk: bytes) -> None:
+        self.file.write(chunk)
         self._size += len(chunk)
         self._head += chunk[: _QCOW2_SIZE.stop - len(self._head)]
         self._md5.update(chunk)

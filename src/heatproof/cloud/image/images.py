@@ -204,6 +204,7 @@ def upload(request: Request, image_id: str) -> Reply:
     content, disk_format = request.content or Content(request.body), image["disk_format"]
     if image["container_format"] == "bare" and content.is_qcow2 != (disk_format == "qcow2"):
         raise Refusal(415, f"The image's data is not in its disk_format, {disk_format}.")
+    request.state.storage.put("images", image_id, content.file)
     _revise(request.state, image, content.fields(disk_format) | {"status": "active"})
     return 204, None
 

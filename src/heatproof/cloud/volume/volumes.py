@@ -70,6 +70,13 @@ def image_fields(image: Row) -> Row:
     return {"bootable": True, "volume_image_metadata": images.properties(image) | metadata}
 
 
+def reimage(state: State, volume: Row, image: Row) -> None:
+    """Replace what the volume holds. No guest may be using it."""
+    state.storage.copy("images", image["id"], "volumes", volume["id"])
+    disk_format = "qcow2" if image["disk_format"] == "qcow2" else "raw"
+    revise(state, volume, _format=disk_format, **image_fields(image))
+
+
 def _image(state: State, caller: Caller, reference: str, size: int | None) -> Row:
     found = [
         row

@@ -1,0 +1,8 @@
+"""Glance's tables."""
+
+from heatproof.cloud.tables import Kind
+
+
+class ImageTables:
+    images = Kind()
+    deleted_images = Kind()

@@ -1,0 +1,123 @@
+"""The data of images, volumes, snapshots and backups: the storage that all hosts share.
+
+Data is written before the transaction that mentions it commits, and `State` removes it after the
+transaction that removes its row. What a kill in between leaves is removed at the next start. A row
+with no data stands for zeros.
+"""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from heatproof.cloud.host import layout
+
+WITH_DATA = frozenset(("images", "volumes", "snapshots", "backups"))
+LONGEST_CONSOLE = 100 << 10  # Bytes, as in Nova.
+_CHUNK = 1 << 20
+
+
+class Storage:
+    """In memory, for a cloud that has no folder."""
+
+    def __init__(self) -> None:
+        self._data: dict[tuple[str, str], bytes] = {}
+
+    def get(self, kind: str, row_id: str) -> bytes | Path | None:
+        return self._data.get((kind, row_id))
+
+    def put(self, kind: str, row_id: str, file: BinaryIO) -> None:
+        file.seek(0)
+        self._data[kind, row_id] = file.read()
+
+    def copy(self, kind: str, row_id: str, to_kind: str, to_id: str) -> None:
+        self.remove(to_kind, to_id)
+        if (kind, row_id) in self._data:
+            self._data[to_kind, to_id] = self._data[kind, row_id]
+
+    def remove(self, kind: str, row_id: str) -> None:
+        self._data.pop((kind, row_id), None)
+
+    def keep_only(self, kind: str, row_ids: Container[str]) -> None:
+        """Nothing in memory is older than the tables."""
+
+    def console(self, host: str, server_id: str, epoch: int) -> str:
+        """The end of what a guest has printed."""
+        return ""
+
+
+class FolderStorage(Storage):
+    def __init__(self, cloud_folder: Path) -> None:
+        self._cloud_folder = cloud_folder
+
+    def get(self, kind: str, row_id: str) -> Path | None:
+        path = self._path(kind, row_id)
+        return path if path.exists() else None
+
+    def put(self, kind: str, row_id: str, file: BinaryIO) -> None:
+        file.seek(0)
+        with self._writing(kind, row_id) as draft:
+            shutil.copyfileobj(file, draft, _CHUNK)
+
+    def copy(self, kind: str, row_id: str, to_kind: str, to_id: str) -> None:
+        if source := self.get(kind, row_id):
+            with source.open("rb") as file, self._writing(to_kind, to_id) as draft:
+                copy_sparse(file, draft)
+        else:
+            self.remove(to_kind, to_id)
+
+    def remove(self, kind: str, row_id: str) -> None:
+        self._path(kind, row_id).unlink(missing_ok=True)
+
+    def keep_only(self, kind: str, row_ids: Container[str]) -> None:
+        folder = layout.shared(self._cloud_folder, kind)
+        folder.parent.mkdir(mode=0o700, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        for path in folder.iterdir():
+            if path.name not in row_ids:
+                path.unlink()
+
+    def console(self, host: str, server_id: str, epoch: int) -> str:
+        path = layout.Host(self._cloud_folder, host).copy(server_id, epoch) / layout.CONSOLE
+        try:
+            with path.open("rb") as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - LONGEST_CONSOLE))
+                return file.read().decode(errors="replace")
+        except FileNotFoundError:
+            return ""
+
+    def _path(self, kind: str, row_id: str) -> Path:
+        return layout.shared(self._cloud_folder, kind) / row_id
+
+    @contextmanager
+    def _writing(self, kind: str, row_id: str) -> Iterator[BinaryIO]:
+        path = self._path(kind, row_id)
+        descriptor, draft = tempfile.mkstemp(dir=path.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                yield file
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+def copy_sparse(source: BinaryIO, target: BinaryIO) -> None:
+    """Copy a disk without filling in its holes."""
+    descriptor = source.fileno()
+    size, position = os.fstat(descriptor).st_size, 0
+    while position < size:
+        try:
+            position = os.lseek(descriptor, position, os.SEEK_DATA)
+        except OSError as error:
+            if error.errno != errno.ENXIO:
+                raise
+            break
+        chunk = os.pread(descriptor, _CHUNK, position)
+        target.seek(position)
+        target.write(chunk)
+        position += len(chunk) or size
+    target.truncate(size)

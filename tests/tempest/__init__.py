@@ -1,0 +1,1 @@
+"""Tempest's API tests, run against a private local cloud: `make test-tempest`."""
