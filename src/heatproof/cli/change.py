@@ -8,7 +8,7 @@ from functools import partial
 import click
 
 from heatproof.cli import text
-from heatproof.cli.command import Command, ask
+from heatproof.cli.command import Command
 from heatproof.cli.connect import state
 from heatproof.cli.gather import template_options
 from heatproof.cli.goals import GoalReader
@@ -241,7 +241,9 @@ def down(
         command = Command(store, os_cloud, as_json)
         if forget and (stack := store.find(name)):
             if not yes:
-                ask(f"Forget {name}, and leave whatever it has in {text.plain(str(stack.place))}?")
+                text.ask(
+                    f"Forget {name}, and leave whatever it has in {text.plain(str(stack.place))}?"
+                )
             requests.forget(store, stack)
             command.say(f"Forgot {name}.")
             if as_json:

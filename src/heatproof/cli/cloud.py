@@ -1,70 +1,30 @@
-"""`heatproof cloud`: run the local cloud, and make it misbehave."""
+"""`heatproof cloud`: run the local cloud and change its settings."""
 
-import http.client
-import json
 import os
+import re
 import shlex
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from heatproof.cli.home import state_home
+from heatproof.cli.cloud_calls import call, directory, json_option, number, require_running, say
+from heatproof.cli.cloud_faults import fault, fault_line
+from heatproof.cli.cloud_hosts import host, quarantine
 from heatproof.cloud import control, faults
+from heatproof.cloud.host.protocol import DRIVERS, SHORTEST_SILENCE_S
 from heatproof.cloud.state import LONGEST_SETTING_S
 from heatproof.model.errors import BadInput, HeatproofError
 
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_LARGEST_POLICY = 1 << 20
 # Left over from another login, each of these wins over what `env` prints, or spoils it.
 _RIVALS = (
     *("OS_CLOUD", "OS_AUTH_TYPE", "OS_TOKEN", "OS_USER_ID", "OS_PROJECT_ID", "OS_TENANT_ID"),
     *("OS_USER_DOMAIN_ID", "OS_PROJECT_DOMAIN_ID", "OS_DOMAIN_ID", "OS_DOMAIN_NAME"),
     *("OS_SYSTEM_SCOPE", "OS_TRUST_ID"),
 )
-
-
-def _number(what: str, text: str, lowest: float, highest: float) -> float:
-    try:
-        if lowest <= (number := float(text)) <= highest:
-            return number
-    except ValueError:
-        pass
-    raise BadInput(f"{what} must be a number from {lowest} to {highest}, not {text!r}")
-
-
-def _directory() -> Path:
-    return state_home() / "cloud"
-
-
-def _running() -> control.Running:
-    running = control.find(_directory())
-    if running is None:
-        raise HeatproofError("the local cloud is down; start it with `heatproof cloud up`")
-    return running
-
-
-def _say(as_json: bool, data: object, text: str) -> None:
-    click.echo(json.dumps(data, indent=2) if as_json else text)
-
-
-def _call(method: str, path: str, body: object = None) -> Any:
-    """One request to the cloud's control API."""
-    running = _running()
-    connection = http.client.HTTPConnection(running.url.removeprefix("http://"), timeout=30)
-    try:
-        headers = {"X-Control-Password": running.passwords["admin"]}
-        connection.request(method, f"/control{path}", json.dumps(body), headers)
-        response = connection.getresponse()
-        reply = json.loads(response.read() or "null")
-    except (OSError, http.client.HTTPException) as error:
-        raise HeatproofError(f"the local cloud does not answer: {error}") from error
-    finally:
-        connection.close()
-    if response.status >= 400:
-        raise (BadInput if response.status in (400, 404) else HeatproofError)(
-            reply["error"]["message"]
-        )
-    return reply
 
 
 def _describe(running: control.Running) -> dict[str, object]:
@@ -77,54 +37,87 @@ def cloud() -> None:
     """Run a small OpenStack on this machine."""
 
 
+def _check_address(bind: str, url: str) -> None:
+    match = re.fullmatch(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+):([0-9]{1,5})", bind)
+    if bind and not (match and int(match[2]) < 65536):
+        raise BadInput(f"--bind must be HOST:PORT, not {bind!r}")
+    if url and not re.fullmatch(r"https?://[\w.:\[\]-]+", url):
+        raise BadInput(f"--url must be like http://HOST:PORT, with no path, not {url!r}")
+    if match and match[1] in ("0.0.0.0", "[::]") and not url:
+        raise BadInput(f"clients cannot be sent to {match[1]}; give their address with --url")
+
+
+def _check_driver(driver: str) -> None:
+    if driver not in DRIVERS:
+        raise BadInput(f"the driver must be {' or '.join(DRIVERS)}, not {driver!r}")
+    for program in ("qemu-system-x86_64", "qemu-img") if driver == "qemu" else ():
+        if not shutil.which(program):
+            raise HeatproofError(f"the qemu driver needs {program}, which is not on the PATH")
+
+
 @cloud.command()
-@_json_option
-def up(as_json: bool) -> None:
+@click.option("--bind", default="", metavar="HOST:PORT", help="Listen here, not on loopback.")
+@click.option("--url", default="", help="The address that clients are given, if it is another.")
+@click.option("--driver", metavar="simulated|qemu", help="What runs servers built from now on.")
+@json_option
+def up(bind: str, url: str, driver: str | None, as_json: bool) -> None:
     """Start the local cloud in the background, unless it is up."""
+    url = url.rstrip("/")
+    _check_address(bind, url)
+    if driver:
+        _check_driver(driver)
+    running = control.find(directory())
+    if running and (bind or url) and running.url != (url or f"http://{bind}"):
+        raise HeatproofError(f"it is up at {running.url}; run `heatproof cloud down` first")
     try:
-        running = control.start(_directory())
+        running = control.start(directory(), bind, url)
     except control.CloudError as error:
         raise HeatproofError(str(error)) from error
+    if driver:
+        call("PATCH", "/settings", {"settings": {"driver": driver}})
     text = f'The local cloud is up at {running.url}. Log in with: eval "$(heatproof cloud env)"'
-    _say(as_json, _describe(running), text)
+    say(as_json, _describe(running), text)
 
 
 @cloud.command()
 @click.option("--purge", is_flag=True, help="Also discard everything in it.")
-@_json_option
-def down(purge: bool, as_json: bool) -> None:
+@click.option("--keep-guests", is_flag=True, help="Leave the guests running.")
+@json_option
+def down(purge: bool, keep_guests: bool, as_json: bool) -> None:
     """Stop the local cloud. What it holds is there again after the next `up`."""
+    if purge and keep_guests:
+        raise BadInput("--purge discards the guests, so it cannot go with --keep-guests")
     try:
-        control.stop(_directory(), purge)
+        control.stop(directory(), purge, keep_guests)
     except (control.CloudError, OSError) as error:
         raise HeatproofError(str(error)) from error
     text = f"The local cloud is down, and its state is {'discarded' if purge else 'kept'}."
-    _say(as_json, {"status": "down", "purged": purge}, text)
+    say(as_json, {"status": "down", "purged": purge}, text)
 
 
 @cloud.command()
-@_json_option
+@json_option
 def status(as_json: bool) -> None:
     """Say whether the local cloud is up. Exits 1 if it is down."""
-    running = control.find(_directory())
+    running = control.find(directory())
     if running is None:
-        _say(as_json, {"status": "down"}, "The local cloud is down.")
+        say(as_json, {"status": "down"}, "The local cloud is down.")
         raise SystemExit(1)
-    settings = _call("GET", "/settings")["settings"]
-    armed = [row for row in _call("GET", "/faults")["faults"] if not faults.is_spent(row)]
+    settings = call("GET", "/settings")["settings"]
+    armed = [row for row in call("GET", "/faults")["faults"] if not faults.is_spent(row)]
     lines = [f"The local cloud is up at {running.url} (process {running.pid}).", _summary(settings)]
-    lines += [f"Fault {_fault_line(row)}" for row in armed]
-    _say(as_json, _describe(running) | {"settings": settings, "faults": armed}, "\n".join(lines))
+    lines += [f"Fault {fault_line(row)}" for row in armed]
+    say(as_json, _describe(running) | {"settings": settings, "faults": armed}, "\n".join(lines))
 
 
 @cloud.command()
 @click.option("--admin", is_flag=True, help="Log in as the admin instead of the member `demo`.")
-@_json_option
+@json_option
 def env(admin: bool, as_json: bool) -> None:
     """Print the OS_* variables for a login, as lines for `eval`."""
-    variables = _running().environment(admin)
+    variables = require_running().environment(admin)
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
-    _say(as_json, variables, "\n".join(lines))
+    say(as_json, variables, "\n".join(lines))
     rivals = [name for name in _RIVALS if os.environ.get(name) not in (None, "", "password")]
     if rivals:
         click.echo(
@@ -134,118 +127,100 @@ def env(admin: bool, as_json: bool) -> None:
 
 
 def _summary(settings: dict[str, Any]) -> str:
-    return (
+    text = (
         f"The delay is {settings['delay_s']:g} s, tokens last {settings['token_lifetime_s']:g} s, "
         f"and soft delete is {'on' if settings['soft_delete'] else 'off'}."
+    )
+    if "driver" not in settings:  # An older release is still running.
+        return text
+    leases = f"last {settings['lease_s']:g} s" if settings["lease_s"] else "are off"
+    return (
+        f"{text}\nThe driver is {settings['driver']}, a host is down after "
+        f"{settings['host_timeout_s']:g} s of silence, and leases {leases}."
+        + (f" The policy replaces {len(settings['policy'])} rules." if settings["policy"] else "")
     )
 
 
 def _change(as_json: bool, name: str, value: object) -> None:
-    settings = _call("PATCH", "/settings", {"settings": {name: value}})["settings"]
-    _say(as_json, settings, _summary(settings))
+    settings = call("PATCH", "/settings", {"settings": {name: value}})["settings"]
+    say(as_json, settings, _summary(settings))
 
 
 @cloud.command(context_settings={"ignore_unknown_options": True})
 @click.argument("seconds")
-@_json_option
+@json_option
 def delay(seconds: str, as_json: bool) -> None:
     """Make boots, deletes, interface and volume work take this long."""
-    _change(as_json, "delay_s", _number("the delay", seconds, 0, LONGEST_SETTING_S))
+    _change(as_json, "delay_s", number("the delay", seconds, 0, LONGEST_SETTING_S))
 
 
-@cloud.command(
-    "set",
-    short_help="Turn soft delete on or off, or set how long tokens last.",
-    context_settings={"ignore_unknown_options": True},
-)
-@click.argument("name", type=click.Choice(["soft-delete", "token-lifetime"]), metavar="NAME")
-@click.argument("value")
-@_json_option
-def set_(name: str, value: str, as_json: bool) -> None:
-    """Change a setting: `soft-delete on|off` or `token-lifetime SECONDS`."""
-    if name == "token-lifetime":
-        _change(as_json, "token_lifetime_s", _number(name, value, 1, LONGEST_SETTING_S))
-    elif value in ("on", "off"):
-        _change(as_json, "soft_delete", value == "on")
-    else:
+def _switch(name: str, value: str) -> bool:
+    if value not in ("on", "off"):
         raise BadInput(f"{name} must be on or off, not {value!r}")
+    return value == "on"
 
 
-@cloud.group()
-def fault() -> None:
-    """Lose, delay, double or refuse requests, and fail builds."""
+def _seconds(name: str, value: str) -> float:
+    return number(
+        name, value, 1 if name == "token-lifetime" else SHORTEST_SILENCE_S, LONGEST_SETTING_S
+    )
 
 
-def _fault_line(row: dict[str, Any]) -> str:
-    what = row["kind"]
-    if what in faults.USED_BY["status"]:
-        what += f" {row['status']}"
-    if what in faults.USED_BY["seconds"]:
-        what += f" {row['seconds']:g} s"
-    target = " ".join(row[name] for name in ("service", "method", "path") if row[name]) or "any"
-    if row["project_id"]:
-        target += f" in project {row['project_id']}"
-    chance = "" if row["probability"] is None else f", probability {row['probability']:g}"
-    limit = "" if row["count"] is None else f" of {row['count']}"
-    return f"{row['id']}  {what}  {target}  (struck {row['hits']}{limit}{chance})"
+def _driver(name: str, value: str) -> str:
+    _check_driver(value)
+    return value
 
 
-@fault.command()
-@click.argument("kind", type=click.Choice(faults.KINDS), metavar="KIND")
-@click.option("--service", type=click.Choice(faults.SERVICES), help="Strike only this service.")
-@click.option(
-    "--method",
-    type=click.Choice(faults.METHODS, case_sensitive=False),
-    metavar="METHOD",
-    help="Such as POST.",
-)
-@click.option("--path", help="A pattern for the end of the path, such as '/servers/*/action'.")
-@click.option("--project", metavar="NAME|ID", help="Strike only this project.")
-@click.option("--count", type=click.IntRange(min=1), help="Strike this many times [default: 1].")
-@click.option("--probability", metavar="0..1", help="Strike by chance, until cleared.")
-@click.option("--seconds", metavar="NUMBER", help="How late [default: 5].")
-@click.option("--status", type=int, help="The error's status [default: 500, or 409 to refuse].")
-@click.option("--text", help="The error's message.")
-@_json_option
-def add(as_json: bool, **fields: Any) -> None:
-    """Add a fault. It strikes the next request that matches.
+def _policy(name: str, value: str) -> object:
+    import yaml
+
+    if value == "default":
+        return {}
+    try:
+        with Path(value).open("rb") as file:
+            text = file.read(_LARGEST_POLICY + 1)
+        if len(text) > _LARGEST_POLICY:
+            raise BadInput(f"{value}: a policy file may have at most {_LARGEST_POLICY} bytes")
+        rules = yaml.safe_load(text)
+    except OSError as error:
+        raise BadInput(f"{value}: {error.strerror}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise BadInput(f"{value} is not YAML or JSON: {error}") from None
+    pairs = rules.items() if isinstance(rules, dict) else [] if rules is None else [(None, None)]
+    if not all(isinstance(part, str) for pair in pairs for part in pair):
+        raise BadInput(f"{value}: a policy maps the name of each rule to a string")
+    return dict(pairs)
+
+
+# Each setting's field, and how its value is read.
+_SETTINGS: dict[str, tuple[str, Callable[[str, str], object]]] = {
+    "soft-delete": ("soft_delete", _switch),
+    "token-lifetime": ("token_lifetime_s", _seconds),
+    "driver": ("driver", _driver),
+    "host-timeout": ("host_timeout_s", _seconds),
+    "lease": ("lease_s", lambda name, value: 0 if value == "off" else _seconds(name, value)),
+    "policy": ("policy", _policy),
+}
+
+
+@cloud.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("name", type=click.Choice(list(_SETTINGS)), metavar="NAME")
+@click.argument("value")
+@json_option
+def set_(name: str, value: str, as_json: bool) -> None:
+    """Change a setting.
 
     \b
-    KIND             The cloud        The client gets
-    lose-request     does nothing     a broken connection
-    lose-reply       acts             a broken connection
-    late-request     acts late        the reply
-    late-reply       acts             the reply, late
-    double-request   acts twice       the second reply
-    error-before     does nothing     500
-    error-after      acts             500
-    refuse           does nothing     409
-    expire-tokens    ends all tokens  401
-    fail-build       fails a boot     a server in ERROR
-    fail-volume      fails a volume   a volume in error
+    soft-delete on|off        Keep deleted servers until they are forced
+    token-lifetime SECONDS    How long a new token lasts
+    driver simulated|qemu     What runs servers built from now on
+    host-timeout SECONDS      The silence after which a host is down
+    lease SECONDS|off         Hosts stop their guests after this long with no answer
+    policy FILE|default       Rules in place of OpenStack's defaults
     """
-    given = {name: value for name, value in fields.items() if value is not None}
-    for name, highest in (("probability", 1), ("seconds", faults.LATEST_S)):
-        if name in given:
-            given[name] = _number(f"--{name}", given[name], 0, highest)
-    row = _call("POST", "/faults", {"fault": given})["fault"]
-    _say(as_json, row, _fault_line(row))
+    field, read = _SETTINGS[name]
+    _change(as_json, field, read(name, value))
 
 
-@fault.command("list")
-@_json_option
-def list_(as_json: bool) -> None:
-    """List the faults, and how often each has struck."""
-    rows = _call("GET", "/faults")["faults"]
-    _say(as_json, rows, "\n".join(map(_fault_line, rows)) or "There are no faults.")
-
-
-@fault.command()
-@click.argument("fault_id", metavar="[ID]", required=False)
-@_json_option
-def clear(fault_id: str | None, as_json: bool) -> None:
-    """Remove one fault, or all of them."""
-    if fault_id is not None and not (fault_id.isascii() and fault_id.isalnum()):
-        raise BadInput(f"{fault_id!r} is not a fault's id; see `heatproof cloud fault list`")
-    _call("DELETE", f"/faults/{fault_id or ''}")
-    _say(as_json, {"cleared": fault_id or "all"}, "Cleared.")
+for group in (fault, host, quarantine):
+    cloud.add_command(group)

@@ -2,9 +2,7 @@
 
 import asyncio
 import signal
-import sys
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -18,15 +16,6 @@ from heatproof.engine.setting import Setting
 from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Action, Progress, Stack
 from heatproof.store.store import Store
-
-
-def ask(question: str) -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise HeatproofError("there is no terminal to ask on, so nothing was changed; pass --yes")
-    with suppress(click.Abort):
-        if click.confirm(question, err=True):
-            return
-    raise HeatproofError("not confirmed; nothing was changed")
 
 
 class Command:
@@ -69,7 +58,7 @@ class Command:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task is not None
         loop.remove_signal_handler(signal.SIGINT)
-        ask(question)
+        text.ask(question)
         loop.add_signal_handler(signal.SIGINT, task.cancel)
 
     async def see_through(

@@ -1,14 +1,17 @@
 """Stacks, events and plans as text and as JSON."""
 
 import json
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
+from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Event, Stack
 from heatproof.model.values import Json
 
@@ -24,6 +27,15 @@ _LONGEST_VALUE = 70
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+
+
+def ask(question: str) -> None:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise HeatproofError("there is no terminal to ask on, so nothing was changed; pass --yes")
+    with suppress(click.Abort):
+        if click.confirm(question, err=True):
+            return
+    raise HeatproofError("not confirmed; nothing was changed")
 
 
 def plain(text: str) -> str:

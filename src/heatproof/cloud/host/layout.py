@@ -50,6 +50,11 @@ class Host:
         return self.folder / "lease"
 
     @property
+    def heartbeat(self) -> Path:
+        """Dated when the agent sent the last heartbeat on which it has finished acting."""
+        return self.folder / "heartbeat"
+
+    @property
     def isolated(self) -> Path:
         return self.folder / "isolated"
 

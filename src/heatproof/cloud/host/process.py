@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -61,10 +62,10 @@ class Cable:
 def run(host: layout.Host) -> None:
     machine = FolderMachine(host)
     agent, cable = Agent(host.name, machine, clock.now), Cable(host)
-    next_heartbeat = 0.0
+    next_heartbeat = sent = 0.0
     while host.link.exists():
         if heartbeat := clock.now() >= next_heartbeat:
-            next_heartbeat = clock.now() + HEARTBEAT_S
+            next_heartbeat, sent = clock.now() + HEARTBEAT_S, time.time()
         try:
             reply = cable.send("POST", "report", msgspec.json.encode(agent.report(heartbeat)))
             answer = msgspec.json.decode(reply, type=Answer)
@@ -73,6 +74,10 @@ def run(host: layout.Host) -> None:
                 power.ensure_watchdog(host)
             agent.work()
             if not agent.has_news:
+                if sent:
+                    host.heartbeat.touch()
+                    os.utime(host.heartbeat, (sent, sent))
+                    sent = 0.0
                 wait_s = _POLL_S if agent.is_busy else max(0.0, next_heartbeat - clock.now())
                 cable.send("GET", f"news?wait={wait_s:.3f}")
         except (NoAnswer, msgspec.DecodeError):
