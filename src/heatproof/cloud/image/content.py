@@ -17,10 +17,23 @@ class Content:
         self._head = b""
         self._md5 = hashlib.md5(usedforsecurity=False)
         self._sha512 = hashlib.sha512()
-        self.feed(data)
+        if data:
+            self.feed(data)
 
     def feed(self, chunk: bytes) -> None:
         self.file.write(chunk)
+        self._measure(chunk)
+
+    @classmethod
+    def of(cls, file: BinaryIO) -> "Content":
+        """What a file holds already."""
+        content = cls(file=file)
+        file.seek(0)
+        while chunk := file.read(1 << 20):
+            content._measure(chunk)
+        return content
+
+    def _measure(self, chunk: bytes) -> None:
         self._size += len(chunk)
         self._head += chunk[: _QCOW2_SIZE.stop - len(self._head)]
         self._md5.update(chunk)

@@ -4,6 +4,8 @@ Properties live apart from the other fields, in `_properties`, so that no name c
 table's bookkeeping.
 """
 
+import io
+from pathlib import Path
 from typing import Any
 
 from heatproof.cloud import paging
@@ -50,6 +52,28 @@ def _insert(state: State, given: Row) -> Row:
 def add(state: State, name: str, owner: str) -> Row:
     """A public image of 4 KiB of zeros."""
     return _insert(state, {**_SEED, "name": name, "owner": owner})
+
+
+def make(state: State, owner: str, given: Row, data: bytes | Path | None) -> Row:
+    """An active image with this data, or with None a queued one, which `fill` completes.
+
+    `given` holds fields and properties together, unchecked, as a request would.
+    """
+    base = {name: value for name, value in given.items() if name in fields.BASE}
+    held = {name: value for name, value in given.items() if name not in fields.BASE}
+    formats = {"disk_format": "raw", "container_format": "bare"}
+    image = _insert(state, formats | base | {"owner": owner, "_properties": held})
+    if data is not None:
+        fill(state, image, data)
+    return image
+
+
+def fill(state: State, image: Row, data: bytes | Path) -> None:
+    """Store a copy of the data, and make the image active."""
+    with data.open("rb") if isinstance(data, Path) else io.BytesIO(data) as file:
+        measured = Content.of(file).fields(image["disk_format"])
+        state.storage.put("images", image["id"], file)
+    _revise(state, image, measured | {"status": "active"})
 
 
 def properties(image: Row) -> Row:

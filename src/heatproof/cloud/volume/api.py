@@ -5,7 +5,7 @@ import re
 from heatproof.cloud import checks, quotas
 from heatproof.cloud.state import ZONE
 from heatproof.cloud.tables import Row
-from heatproof.cloud.volume import actions, attachments, common, copies, types, volumes
+from heatproof.cloud.volume import actions, attachments, common, snapshots, types, volumes
 from heatproof.cloud.web import (
     Refusal,
     Reply,
@@ -105,17 +105,17 @@ SERVICE = Service(
             ("GET", "/v3/attachments", attachments.index),
             ("GET", "/v3/attachments/{id}", attachments.show),
             ("DELETE", "/v3/attachments/{id}", attachments.delete),
-            ("GET", "/v3/snapshots", copies.list_snapshots),
-            ("POST", "/v3/snapshots", copies.create_snapshot),
-            ("GET", "/v3/snapshots/detail", copies.list_snapshots),
-            ("GET", "/v3/snapshots/{id}", copies.show_snapshot),
-            ("DELETE", "/v3/snapshots/{id}", copies.delete_snapshot),
-            ("GET", "/v3/backups", copies.list_backups),
-            ("POST", "/v3/backups", copies.create_backup),
-            ("GET", "/v3/backups/detail", copies.detail_backups),
-            ("GET", "/v3/backups/{id}", copies.show_backup),
-            ("DELETE", "/v3/backups/{id}", copies.delete_backup),
-            ("POST", "/v3/backups/{id}/restore", copies.restore_backup),
+            ("GET", "/v3/snapshots", snapshots.list_snapshots),
+            ("POST", "/v3/snapshots", snapshots.create_snapshot),
+            ("GET", "/v3/snapshots/detail", snapshots.list_snapshots),
+            ("GET", "/v3/snapshots/{id}", snapshots.show_snapshot),
+            ("DELETE", "/v3/snapshots/{id}", snapshots.delete_snapshot),
+            ("GET", "/v3/backups", snapshots.list_backups),
+            ("POST", "/v3/backups", snapshots.create_backup),
+            ("GET", "/v3/backups/detail", snapshots.detail_backups),
+            ("GET", "/v3/backups/{id}", snapshots.show_backup),
+            ("DELETE", "/v3/backups/{id}", snapshots.delete_backup),
+            ("POST", "/v3/backups/{id}/restore", snapshots.restore_backup),
             ("GET", "/v3/types", types.index),
             ("POST", "/v3/types", types.create),
             ("GET", "/v3/types/{id}", types.show),

@@ -65,6 +65,13 @@ def insert(state: State, table: Table, caller: Caller, fields: Row) -> Row:
     )
 
 
+def copy_data(state: State, source: Row, target: Row) -> None:
+    """Call it once nothing can refuse the request: data is not part of the transaction."""
+    state.storage.copy(source["_kind"], source["id"], target["_kind"], target["id"])
+    is_qcow2 = source.get("_format", source.get("disk_format")) == "qcow2"
+    state.tables[target["_kind"]].update(target, _format="qcow2" if is_qcow2 else "raw")
+
+
 def revise(state: State, row: Row, **changes: Any) -> None:
     state.tables[row["_kind"]].update(row, changes, updated_at=f"{state.stamp()}.000000")
 

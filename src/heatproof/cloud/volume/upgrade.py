@@ -4,4 +4,6 @@ from heatproof.cloud.state import State
 
 
 def from_format_1(state: State) -> None:
-    pass
+    for table in (state.volumes, state.snapshots, state.backups):
+        for row in table.rows.values():
+            table.update(row, _format="raw")

@@ -72,9 +72,8 @@ def image_fields(image: Row) -> Row:
 
 def reimage(state: State, volume: Row, image: Row) -> None:
     """Replace what the volume holds. No guest may be using it."""
-    state.storage.copy("images", image["id"], "volumes", volume["id"])
-    disk_format = "qcow2" if image["disk_format"] == "qcow2" else "raw"
-    revise(state, volume, _format=disk_format, **image_fields(image))
+    common.copy_data(state, image, volume)
+    revise(state, volume, **image_fields(image))
 
 
 def _image(state: State, caller: Caller, reference: str, size: int | None) -> Row:
@@ -100,10 +99,11 @@ def _image(state: State, caller: Caller, reference: str, size: int | None) -> Ro
     return image
 
 
-def _source(state: State, caller: Caller, fields: Row) -> tuple[int | None, Row]:
-    """The size of what the volume is made from, and the fields that it inherits."""
+def _source(state: State, caller: Caller, fields: Row) -> tuple[Row | None, int | None, Row]:
+    """What the volume is made from, its size, and the fields that it inherits."""
     if image_ref := fields.get("imageRef"):
-        return None, image_fields(_image(state, caller, image_ref, fields.get("size")))
+        image = _image(state, caller, image_ref, fields.get("size"))
+        return image, None, image_fields(image)
     if fields.get("snapshot_id"):
         source = find(state.snapshots, caller, fields["snapshot_id"])
         label, usable = "snapshot", ["available"]
@@ -114,7 +114,7 @@ def _source(state: State, caller: Caller, fields: Row) -> tuple[int | None, Row]
         source = find(state.backups, caller, fields["backup_id"])
         label, usable = "backup", ["available"]
     else:
-        return None, {}
+        return None, None, {}
     if source["status"] not in usable:
         raise Refusal(
             400,
@@ -127,13 +127,13 @@ def _source(state: State, caller: Caller, fields: Row) -> tuple[int | None, Row]
             f"{source['size']}GB. They must be >= original {label} size."
         )
     inherited = ("bootable", "volume_image_metadata", "volume_type_id")
-    return source["size"], {name: source[name] for name in inherited if name in source}
+    return source, source["size"], {name: source[name] for name in inherited if name in source}
 
 
 def make(state: State, caller: Caller, fields: Row) -> Row:
     if sum(bool(fields.get(name)) for name in _SOURCES) > 1:
         raise invalid_input("May specify only one of backup, imageRef, snapshot, source volume")
-    source_size, inherited = _source(state, caller, fields)
+    source, source_size, inherited = _source(state, caller, fields)
     size = fields.get("size") or source_size
     if size is None:
         raise Refusal(400, common.INCORRECT)
@@ -153,8 +153,11 @@ def make(state: State, caller: Caller, fields: Row) -> Row:
         "bootable": False,
         "readonly": None,
         "volume_image_metadata": None,
+        "_format": "raw",
     }
     volume = common.insert(state, state.volumes, caller, row)
+    if source:
+        common.copy_data(state, source, volume)
     state.later(finish_volume, volume, inherited)
     return volume
 

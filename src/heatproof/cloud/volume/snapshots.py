@@ -1,11 +1,11 @@
 """Snapshots and backups. A snapshot depends on its volume, and a backup outlives it."""
 
 from heatproof.cloud import checks
-from heatproof.cloud.state import ZONE
+from heatproof.cloud.state import ZONE, State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import common, volumes
 from heatproof.cloud.volume.common import find, invalid_volume
-from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
+from heatproof.cloud.web import Caller, Refusal, Reply, Request, not_implemented
 
 _FLAG = checks.nullable(checks.boolean)
 _FIELDS = {**common.NAMING, "volume_id": checks.TEXT, "force": _FLAG, "metadata": common.METADATA}
@@ -40,12 +40,9 @@ def _snapshot_view(request: Request, snapshot: Row) -> Row:
     }
 
 
-def create_snapshot(request: Request) -> Reply:
-    state, caller = request.state, request.caller
-    fields = checks.member(request.json(), "snapshot", _SNAPSHOT)
-    volume = find(state.volumes, caller, fields["volume_id"])
-    forced = fields.get("force") or request.version >= 66
-    usable = ("available", "in-use") if forced else ("available",)
+def take(state: State, caller: Caller, volume: Row, fields: Row, *, force: bool = True) -> Row:
+    """A new snapshot. `fields` may give its name, description and metadata."""
+    usable = ("available", "in-use") if force else ("available",)
     if volume["status"] not in usable:
         raise invalid_volume(
             f"Volume {volume['id']} status must be {', '.join(usable)}, but current status is: "
@@ -54,7 +51,17 @@ def create_snapshot(request: Request) -> Reply:
     common.check_quota(state, caller.project_id, "snapshots", volume["size"])
     row = _copy_of(volume, fields) | {"volume_type_id": volume["volume_type_id"]}
     snapshot = common.insert(state, state.snapshots, caller, row)
+    common.copy_data(state, volume, snapshot)
     common.work(state, snapshot, "creating", status="available")
+    return snapshot
+
+
+def create_snapshot(request: Request) -> Reply:
+    state, caller = request.state, request.caller
+    fields = checks.member(request.json(), "snapshot", _SNAPSHOT)
+    volume = find(state.volumes, caller, fields["volume_id"])
+    force = bool(fields.get("force")) or request.version >= 66
+    snapshot = take(state, caller, volume, fields, force=force)
     return 202, {"snapshot": _snapshot_view(request, snapshot)}
 
 
