@@ -5,6 +5,7 @@ policy file can give or take an action, but cannot open one project to another. 
 the file's rules, and is imported only if there are any.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,32 +14,41 @@ from heatproof.cloud.tables import Row
 COMPLAINT = "Policy doesn't allow {} to be performed."
 MOST_RULES = 5000
 
+Test = Callable[[Row, Row], bool]  # Takes the token and the target.
+
 
 class Rule(NamedTuple):
     name: str
     role: str  # The role that the default needs. Empty for none.
     complaint: str = COMPLAINT
+    unless: Test | None = None  # Who passes the default without that role.
 
 
 _RULES: dict[str, Rule] = {}
 
 
-def rule(name: str, role: str, complaint: str = COMPLAINT) -> Rule:
+def rule(name: str, role: str, complaint: str = COMPLAINT, unless: Test | None = None) -> Rule:
     """Declare a rule, at import, so that a policy file may name it."""
-    made = Rule(name, role, complaint)
+    made = Rule(name, role, complaint, unless)
     assert _RULES.setdefault(name, made) == made, name
     return made
 
 
 def allows(overrides: dict[str, str], rule: Rule, token: Row, target: Row | None) -> bool:
     if rule.name not in overrides:
-        return not rule.role or rule.role in token["roles"]
+        return _allows_by_default(rule, token, target or {})
     own = {name: token.get(name) for name in ("user_id", "project_id", "domain_id")}
     credentials = own | {"roles": token["roles"], "is_admin": "admin" in token["roles"]}
     subject = own | (target or {})
     for fields in (credentials, subject):
         fields["tenant_id"] = fields["project_id"]
     return bool(_enforcer(tuple(overrides.items())).enforce(rule.name, subject, credentials))
+
+
+def _allows_by_default(rule: Rule, token: Row, target: Row) -> bool:
+    if not rule.role or rule.role in token["roles"]:
+        return True
+    return rule.unless is not None and rule.unless(token, target)
 
 
 # What the services' own sample files build on.
