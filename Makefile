@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
-.PHONY: test-tempest constraints
+.PHONY: simulate-hosts test-tempest constraints
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -34,6 +34,9 @@ test-tempest: .venv/installed-dev
 
 simulate: .venv/installed-dev
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS) $(ARGS)
+
+simulate-hosts: .venv/installed-dev
+	$(BIN)/python -m tests.hosts --seeds 10000 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -16,6 +16,8 @@ ROOTS = {
 
 
 class World:
+    version = "2.95"  # Nova's.
+
     def __init__(self, seed=1, path=None, now=1_800_000_000.0):
         self.now = now
         self.cloud = Cloud(lambda: self.now, Random(seed), path=path)
@@ -37,7 +39,7 @@ class World:
     def send(self, service, method, path, body=None, token=None):
         headers = {
             "X-Auth-Token": token or self.token,
-            "OpenStack-API-Version": "compute 2.95, volume 3.70",
+            "OpenStack-API-Version": f"compute {self.version}, volume 3.70",
         }
         if (service, method) == ("image", "PATCH"):
             headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from enum import Enum
 
 from heatproof.cloud.host.machine import GuestError, Machine, VolumeLocked
-from heatproof.cloud.host.protocol import OPEN, Answer, Guest, Key, Outcome, Power, Report, Standing
+from heatproof.cloud.host.protocol import OPEN, Answer, Guest, Key, Outcome, Report, Standing
 
 SHUTDOWN_S = 60.0  # How long a guest may take to shut down, as in Nova.
 PLUG_S = 120.0  # How long it may take to accept or let go of a device.
@@ -37,7 +37,7 @@ class Agent:
     def __init__(self, host: str, machine: Machine, now: Callable[[], float]) -> None:
         self._host, self._machine, self._now = host, machine, now
         self._under_way: dict[Key, tuple[Guest, float]] = {}  # And since when.
-        self._settled: dict[Key, tuple[Guest, Power]] = {}
+        self._settled: dict[Key, Guest] = {}
         self._outcomes: dict[Key, Outcome] = {}
         self._retired: list[Key] = []
         self._asked_at = 0.0
@@ -89,11 +89,12 @@ class Agent:
             if outcome:
                 del self._under_way[key]
                 self._outcomes[key] = outcome
-                self._settled[key] = guest, self._machine.power(key)
+                self._settled.pop(key, None)
+                if not (outcome.error or outcome.halted):  # Those are told until they are heeded.
+                    self._settled[key] = guest
 
     def _is_settled(self, key: Key, guest: Guest) -> bool:
-        before = self._settled.get(key)
-        return before is not None and before == (guest, self._machine.power(key))
+        return self._settled.get(key) == guest and guest.power in (None, self._machine.power(key))
 
     def _retire(self, key: Key, verdict: Fate) -> None:
         if self._machine.disk(key) is not None:
