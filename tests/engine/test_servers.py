@@ -146,7 +146,7 @@ def test_one_error_after_a_long_suspension_fails_nothing(world):
 
 
 def test_the_zones_are_novas(world, monkeypatch):
-    monkeypatch.setattr("heatproof.cloud.compute.api.ZONE", "east")
+    monkeypatch.setattr("heatproof.cloud.compute.hosts.ZONE", "east")
     zones = {"Fn::GetAZs": ""}
     template = hot({"net": resource("Net", name={"Fn::Select": [0, zones]})}, {"zones": zones})
     assert done(world.up(template | {"heat_template_version": "2013-05-23"})) == {"zones": ["east"]}

@@ -103,6 +103,7 @@ def _rebuild(request: Request, server: Row, body: Any) -> Reply:
 def _change_password(request: Request, server: Row, body: Any) -> Reply:
     _argument("changePassword", body, "adminPass", checks.TEXT)
     require(request, server, "changePassword", "active")
+    history.note(request, server, "changePassword")
     return _ACCEPTED
 
 
@@ -151,6 +152,7 @@ def _lock(request: Request, server: Row, body: Any) -> Reply:
     is_owner = request.caller.project_id == server["project_id"]
     if not (server["locked_by"] and is_owner):
         reason = (fields or {}).get("locked_reason")
+        history.note(request, server, "lock")
         revise(
             request.state, server, locked_by="owner" if is_owner else "admin", locked_reason=reason
         )
@@ -161,6 +163,7 @@ def _unlock(request: Request, server: Row, body: Any) -> Reply:
     if server["locked_by"] == "admin":
         request.require_admin("os_compute_api:os-lock-server:unlock:unlock_override")
     revise(request.state, server, locked_by=None, locked_reason=None)
+    history.note(request, server, "unlock")
     return _ACCEPTED
 
 

@@ -1,6 +1,7 @@
 """Finding a server, and the states in which it may be touched."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Container, Mapping
 from typing import Any
 
 from heatproof.cloud import checks
@@ -41,6 +42,50 @@ def find(request: Request, server_id: str) -> Row:
     if server is None or not request.caller.owns(server):
         raise Refusal(404, f"Instance {server_id} could not be found.")
     return server
+
+
+def deleted(state: State, server_id: str) -> Row | None:
+    """What is left of a server that is gone."""
+    tombstone = state.tombstones.get(server_id)
+    if tombstone is None or server_id in state.servers.rows:
+        return None
+    server: Row = tombstone["server"]
+    times = dict.fromkeys(("deleted_at", "updated_at"), tombstone["deleted_at"])
+    ended = {"vm_state": "deleted", "task_state": None, "user_data": None}
+    return server | times | ended | {"metadata": {}, "tags": []}
+
+
+def action(request: Request, known: Container[str]) -> tuple[str, Any]:
+    """The name of the action that the body asks for, and its arguments."""
+    body = request.json()
+    if len(body) != 1:
+        raise Refusal(400, "Malformed request body")
+    ((name, arguments),) = body.items()
+    if name not in known:
+        raise Refusal(400, f"There is no such action: {name}")
+    return name, arguments
+
+
+def require_before(request: Request, version: int) -> None:
+    if request.version >= version:
+        raise Refusal(404, "The resource could not be found.")
+
+
+def exact_time(stamp: str | None) -> str | None:
+    return stamp and f"{stamp}.000000"
+
+
+def host_id(project_id: str, host: str | None) -> str:
+    return hashlib.sha224((project_id + host).encode()).hexdigest() if host else ""
+
+
+def instance_name(server: Row) -> str:
+    return f"instance-{server['_serial']:08x}"
+
+
+def reservation_id(server: Row) -> str:
+    """Servers of one request are named after the first, which `first_id` gives for the others."""
+    return f"r-{server.get('first_id', server['id'])[:8]}"
 
 
 def revise(state: State, server: Row, **changes: Any) -> None:

@@ -34,4 +34,11 @@ def finish(state: State, server: Row, action: str, error: str | None = None) -> 
     under_way = [row for row in rows if row["action"] == action and not row["finished_at"]]
     if under_way:
         oldest = min(under_way, key=lambda row: row["_serial"])
-        state.server_actions.update(oldest, finished_at=state.stamp(), error=error)
+        host = server["host"] or oldest["host"]
+        state.server_actions.update(oldest, finished_at=state.stamp(), error=error, host=host)
+
+
+def note(request: Request, server: Row, action: str) -> None:
+    """An action that is done by the time of the reply."""
+    row = begin(request, server, action)
+    request.state.server_actions.update(row, finished_at=row["started_at"])

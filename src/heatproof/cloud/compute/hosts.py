@@ -3,7 +3,9 @@
 from heatproof.cloud.placement import ledger
 from heatproof.cloud.state import ZONE, State
 from heatproof.cloud.tables import Row
+from heatproof.cloud.web import Refusal, Request
 
+ADDRESS = "127.0.0.1"
 CAPACITY = {"VCPU": 1000, "MEMORY_MB": 800_000, "DISK_GB": 600_000}
 _TRAITS = [
     *("COMPUTE_IMAGE_TYPE_QCOW2", "COMPUTE_IMAGE_TYPE_RAW", "COMPUTE_NET_ATTACH_INTERFACE"),
@@ -33,6 +35,28 @@ def add(state: State, name: str) -> Row:
             "lease_s": 0.0,  # The longest lease that it may hold. With 0 it may need none.
         }
     )
+
+
+def registered(state: State) -> list[Row]:
+    """All but those whose service has been deleted."""
+    return [host for host in state.hosts.rows.values() if host["service_id"]]
+
+
+def find(state: State, name: str, status: int) -> Row:
+    host = state.hosts.get(name)
+    if not (host and host["service_id"]):
+        raise Refusal(status, f"Compute host {name} could not be found.")
+    return host
+
+
+def id_of(request: Request, host: Row, field: str) -> object:
+    """Services and hypervisors have numbers until 2.53, and then these fields' uuids."""
+    return host[field if request.version >= 53 else "number"]
+
+
+def with_id(request: Request, given: str, field: str) -> Row | None:
+    rows = registered(request.state)
+    return next((host for host in rows if str(id_of(request, host, field)) == given), None)
 
 
 def is_reachable(host: Row) -> bool:

@@ -5,7 +5,7 @@ ones that a user brought: those are handed back, and any other is deleted.
 """
 
 from heatproof.cloud import checks
-from heatproof.cloud.compute import common, hosts, strays
+from heatproof.cloud.compute import common, history, hosts, strays
 from heatproof.cloud.compute.common import ports_of
 from heatproof.cloud.network import ports
 from heatproof.cloud.network.networks import NETWORKS
@@ -120,6 +120,7 @@ def finish_interface_detach(state: State, server: Row, port_id: str) -> None:
     if port and port["device_id"] == server["id"]:
         unplug(state, server, port)
         strays.tell(state, server["host"], server["id"])
+    history.finish(state, server, "detach_interface")
 
 
 def _view(request: Request, server: Row, port: Row) -> Row:
@@ -169,6 +170,7 @@ def attach(request: Request, server_id: str) -> Reply:
         wanted["uuid"] = network["id"]
     waited_s = _await_detach(state, server, wanted["port"])
     port = plug(state, server, wanted, [])
+    history.note(request, server, "attach_interface")
     if held_s := waited_s + state.delay_s(server["project_id"]):
         request.reply_headers[REPLY_AFTER] = str(held_s)
     return 200, {"interfaceAttachment": _view(request, server, port)}
@@ -192,5 +194,6 @@ def detach(request: Request, server_id: str, port_id: str) -> Reply:
     common.require(request, server, "detach_interface", *_STATES)
     port = state.ports.get(port_id)
     if port and port["device_id"] == server_id:
+        history.begin(request, server, "detach_interface")
         state.later(finish_interface_detach, server, port_id, queue=server_id)
     return 202, None

@@ -1,107 +1,12 @@
-"""Servers: list, show, update and delete, with their metadata and tags."""
+"""Servers: show, update and delete, with their addresses, metadata and tags."""
 
-import re
-from collections.abc import Callable, Collection
-
-from heatproof.cloud import checks, paging
+from heatproof.cloud import checks
 from heatproof.cloud.compute import boot, common, history, lifecycle, limits, views
 from heatproof.cloud.compute.common import find, revise
 from heatproof.cloud.tables import Row
-from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
+from heatproof.cloud.web import Refusal, Reply, Request
 
 _SETTLED = ("active", "paused", "suspended", "stopped")
-_TAG_FILTERS = ("tags", "tags-any", "not-tags", "not-tags-any")
-_EXACT_NAME = re.compile(r"\^((?:[\w -]|\\\W)+)\$")
-
-
-def _pattern(name: str, text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text, re.IGNORECASE)
-    except (re.error, RecursionError, OverflowError):
-        message = (
-            f"Invalid input for query parameters {name}. Value: {text}. {text!r} is not a 'regex'"
-        )
-        raise Refusal(400, message) from None
-
-
-def _tags_param(request: Request, name: str) -> list[str]:
-    return ",".join(request.query[name]).split(",")
-
-
-def _filter(request: Request, name: str, value: str) -> Callable[[Row], object] | None:
-    """Nova drops a filter that the caller or the microversion may not use."""
-    state = request.state
-    if name == "name":
-        pattern = _pattern(name, value)
-        return lambda server: pattern.search(server["name"])
-    if name in ("ip", "ip6"):
-        address = _pattern(name, value)
-        return lambda server: any(
-            address.match(entry["addr"])
-            for held in views.addresses(state, server).values()
-            for entry in held
-        )
-    if name == "status":
-        wanted = [status.upper() for status in request.query[name]]
-        if request.version >= 38 and not any(status in views.STATUSES for status in wanted):
-            raise Refusal(400, "Invalid status value")
-        return lambda server: views.status(server) in wanted
-    if name in ("image", "flavor"):
-        return lambda server: server[f"{name}_id"] == value
-    if name in _TAG_FILTERS and request.version >= 26:
-        tags, test = _tags_param(request, name), any if name.endswith("any") else all
-        return lambda server: test(tag in server["tags"] for tag in tags) != name.startswith("not")
-    if name in ("changes-since", "changes-before"):
-        raise not_implemented(f"{name}, since it keeps no record of deleted servers")
-    if (
-        name in ("host", "description", "user_id", "project_id", "tenant_id")
-        and request.caller.is_admin
-    ):
-        field = "project_id" if name == "tenant_id" else name
-        if field != "project_id" or request.flag("all_tenants"):
-            return lambda server: server[field] == value
-    return None
-
-
-def _list(request: Request, view: Callable[[Request, Row], Row], rule: str) -> Reply:
-    table, caller = request.state.servers, request.caller
-    if everyone := request.flag("all_tenants"):
-        request.require_admin(f"os_compute_api:servers:{rule}:get_all_tenants")
-    if caller.is_admin and request.flag("deleted"):
-        raise not_implemented("listing deleted servers")
-    tests = [_filter(request, name, values[-1]) for name, values in request.query.items()]
-    rows: Collection[Row] = (
-        table.rows.values() if everyone else table.where("project_id", caller.project_id)
-    )
-    if "tags" in request.query and request.version >= 26:
-        rows = min(
-            rows, *(table.where("tags", tag) for tag in _tags_param(request, "tags")), key=len
-        )
-    elif exact := _EXACT_NAME.fullmatch(request.param("name") or ""):
-        rows = table.where("_name", re.sub(r"\\(.)", r"\1", exact[1]).lower())
-    found = [
-        server
-        for server in rows
-        if (everyone or server["project_id"] == caller.project_id)
-        and server["vm_state"] != "soft-delete"
-        and all(test(server) for test in tests if test)
-    ]
-
-    def marked(marker: str) -> Row:
-        if (server := table.get(marker)) is None:
-            raise Refusal(400, f"marker [{marker}] not found")
-        return server
-
-    page, following = paging.newest_first(request, found, marked)
-    return 200, paging.listing(request, "servers", [view(request, row) for row in page], following)
-
-
-def index(request: Request) -> Reply:
-    return _list(request, views.summary, "index")
-
-
-def detail(request: Request) -> Reply:
-    return _list(request, views.full, "detail")
 
 
 def show(request: Request, server_id: str) -> Reply:
@@ -111,28 +16,54 @@ def show(request: Request, server_id: str) -> Reply:
 def update(request: Request, server_id: str) -> Reply:
     check = common.versioned(boot.EDITABLE, boot.SINCE, request.version)
     changes = checks.member(request.json(), "server", check)
-    revise(request.state, find(request, server_id), **changes)
-    return show(request, server_id)
+    server = find(request, server_id)
+    revise(request.state, server, **changes)
+    return 200, {"server": views.changed(request, server)}
+
+
+def remove(request: Request, server: Row, *, force: bool) -> None:
+    common.require_unlocked(request, server)
+    if server["task_state"] != "deleting":
+        history.begin(request, server, "delete")
+    lifecycle.delete(request.state, server, force=force)
 
 
 def delete(request: Request, server_id: str) -> Reply:
-    server = find(request, server_id)
-    common.require_unlocked(request, server)
-    history.begin(request, server, "delete")
-    lifecycle.delete(request.state, server)
+    remove(request, find(request, server_id), force=False)
     return 204, None
 
 
 def show_addresses(request: Request, server_id: str) -> Reply:
-    held = views.addresses(request.state, find(request, server_id))
-    brief = {
-        name: [{"version": e["version"], "addr": e["addr"]} for e in held[name]] for name in held
-    }
-    return 200, {"addresses": brief}
+    return 200, {"addresses": views.brief_addresses(request.state, find(request, server_id))}
+
+
+def show_addresses_on(request: Request, server_id: str, network: str) -> Reply:
+    held = views.brief_addresses(request.state, find(request, server_id))
+    if network not in held:
+        raise Refusal(404, "Instance is not a member of specified network")
+    return 200, {network: held[network]}
+
+
+def show_password(request: Request, server_id: str) -> Reply:
+    """A guest would post it to the metadata service, and there is none."""
+    find(request, server_id)
+    return 200, {"password": ""}
+
+
+def clear_password(request: Request, server_id: str) -> Reply:
+    find(request, server_id)
+    return 204, None
 
 
 def show_metadata(request: Request, server_id: str) -> Reply:
     return 200, {"metadata": find(request, server_id)["metadata"]}
+
+
+def show_metadata_item(request: Request, server_id: str, key: str) -> Reply:
+    metadata = find(request, server_id)["metadata"]
+    if key not in metadata:
+        raise Refusal(404, "Metadata item was not found")
+    return 200, {"meta": {key: metadata[key]}}
 
 
 def _store_metadata(request: Request, server: Row, action: str, metadata: Row) -> None:
@@ -160,9 +91,8 @@ def write_metadata_item(request: Request, server_id: str, key: str) -> Reply:
 
 
 def delete_metadata_item(request: Request, server_id: str, key: str) -> Reply:
+    show_metadata_item(request, server_id, key)
     server = find(request, server_id)
-    if key not in server["metadata"]:
-        raise Refusal(404, "Metadata item was not found")
     kept = {name: value for name, value in server["metadata"].items() if name != key}
     _store_metadata(request, server, "delete metadata", kept)
     return 204, None
@@ -194,12 +124,19 @@ def add_tag(request: Request, server_id: str, tag: str) -> Reply:
     server = find(request, server_id)
     had = tag in server["tags"]
     _store_tags(request, server, "update tag", server["tags"] if had else [*server["tags"], tag])
+    request.reply_headers["Location"] = request.url
     return 204 if had else 201, None
 
 
-def remove_tag(request: Request, server_id: str, tag: str) -> Reply:
-    server = find(request, server_id)
-    if tag not in server["tags"]:
+def check_tag(request: Request, server_id: str, tag: str) -> Reply:
+    request.require_version(26)
+    if tag not in find(request, server_id)["tags"]:
         raise Refusal(404, f"Instance {server_id} has no tag '{tag}'")
+    return 204, None
+
+
+def remove_tag(request: Request, server_id: str, tag: str) -> Reply:
+    check_tag(request, server_id, tag)
+    server = find(request, server_id)
     _store_tags(request, server, "delete tag", [other for other in server["tags"] if other != tag])
     return 204, None
