@@ -85,6 +85,10 @@ def stop(directory: Path, purge: bool = False, keep_guests: bool = False) -> boo
         for host in layout.hosts(directory):
             power.shut_down(host, keep_guests and not purge)
         if purge:
+            # They are ending by themselves, and would remove their files from under `rmtree`.
+            for lock in list(layout.shared(directory, layout.SWITCHES).glob("*.lock")):
+                with suppress(FileNotFoundError):
+                    processes.kill(lock, "a network's switch")
             for name in (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE, PORT, LOG):
                 (directory / name).unlink(missing_ok=True)
             for name in ("hosts", "storage"):

@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -54,6 +54,17 @@ def pause(deadline: float, complaint: str) -> None:
 
 def spawn(lock: Path, log: Path, module: str, *arguments: str | Path) -> None:
     """Run a module of this package in a session of its own. The caller must hold a `turn`."""
+    launch(lock, log, [sys.executable, "-P", "-m", f"heatproof.cloud.{module}", *arguments])
+
+
+def launch(
+    lock: Path,
+    log: Path,
+    command: Sequence[str | Path],
+    folder: Path = Path("/"),
+    descriptors: Sequence[int] = (),
+) -> None:
+    """Likewise any program, which starts in `folder` and inherits `descriptors`."""
     # The lock is taken here and inherited, so there is no moment at which the new process runs
     # unseen, even if this one is killed.
     with (
@@ -64,15 +75,14 @@ def spawn(lock: Path, log: Path, module: str, *arguments: str | Path) -> None:
         alive.truncate(0)
         # The shell leaves no child for this process to reap, and records the process id.
         script = """/bin/sh -c 'echo $$ > "$0"; exec "$@"' "$@" &"""
-        command = [sys.executable, "-P", "-m", f"heatproof.cloud.{module}", *arguments]
         subprocess.run(
-            ["/bin/sh", "-c", script, "sh", lock, *command],
+            ["/bin/sh", "-c", script, "sh", lock.absolute(), *command],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            pass_fds=[alive.fileno()],
+            pass_fds=[alive.fileno(), *descriptors],
             start_new_session=True,
-            cwd="/",
+            cwd=folder,
             umask=0o077,
             check=False,
         )

@@ -9,6 +9,8 @@ CONSOLE = "console.log"
 RECORD = "copy.json"
 BOOTED = "booted"
 
+SWITCHES = "switches"  # In the shared storage: a lock file for each network's process.
+
 
 def shared(cloud_folder: Path, kind: str) -> Path:
     return cloud_folder / "storage" / kind
