@@ -5,8 +5,10 @@ import msgspec
 from heatproof.cloud.compute import hosts, keypairs
 from heatproof.cloud.compute.common import ports_of
 from heatproof.cloud.host import protocol
+from heatproof.cloud.image import images
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
+from heatproof.cloud.web import Caller
 
 
 def of_owner(state: State, server: Row) -> protocol.Guest:
@@ -49,8 +51,8 @@ def _recipe(state: State, server: Row, host: str, restore: Row | None) -> protoc
     keypair = server["key_name"] and keypairs.get(state, server["user_id"], server["key_name"])
     return protocol.Recipe(
         image=None if server["on_volume"] else protocol.Image(server["image_id"], image["format"]),
-        kernel_id=image["kernel_id"],
-        ramdisk_id=image["ramdisk_id"],
+        kernel_id=_boot_image(state, server, image["kernel_id"]),
+        ramdisk_id=_boot_image(state, server, image["ramdisk_id"]),
         command_line=image["os_command_line"],
         name=server["name"],
         hostname=server["hostname"],
@@ -61,6 +63,14 @@ def _recipe(state: State, server: Row, host: str, restore: Row | None) -> protoc
         user_data=server["user_data"],
         restore=protocol.Entry(**restore) if restore else None,
     )
+
+
+def _boot_image(state: State, server: Row, image_id: str | None) -> str | None:
+    """An image's properties are any text that its owner likes, even another project's image."""
+    if not image_id or image_id == "nokernel":
+        return None
+    image = images.get(state, Caller(server["user_id"], server["project_id"]), image_id)
+    return image_id if image and image["status"] == "active" else ""
 
 
 def _volumes(state: State, server: Row) -> tuple[protocol.Volume, ...]:

@@ -64,7 +64,7 @@ class Recipe(Struct, frozen=True):
     """How to make a copy."""
 
     image: Image | None  # None if the root disk is a volume.
-    kernel_id: str | None
+    kernel_id: str | None  # Empty, as is the next, if it names no image that the project may use.
     ramdisk_id: str | None
     command_line: str | None
     name: str
