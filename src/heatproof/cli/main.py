@@ -20,6 +20,8 @@ _COMMANDS = {
     "list": "inspect",
     "show": "inspect",
     "events": "inspect",
+    "evacuate": "evacuate",
+    "audit": "audit",
     "cloud": "cloud",
 }
 

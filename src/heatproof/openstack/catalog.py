@@ -15,6 +15,7 @@ SERVICE_TYPES = {
     "volume": ("block-storage", "volumev3", "volumev2", "volume", "block-store"),
     "image": ("image",),
     "identity": ("identity",),
+    "placement": ("placement",),
 }
 
 

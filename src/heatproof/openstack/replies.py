@@ -35,6 +35,7 @@ _RULES = [
         ),
         ((400,), r"(status is:?|currently( in)?) '?error", Outcome.REFUSED),
         ((400,), r"Invalid (volume|snapshot|input received).*status must be", Outcome.BUSY),
+        ((404,), r"No resource provider with uuid", Outcome.NOT_FOUND),
         # What every service says of a route that it lacks. A missing object is named instead.
         ((404,), r"^\w* The resource could not be found\b", Outcome.REFUSED),
     ]
