@@ -91,7 +91,8 @@ class Move:
         await self._wait(lambda: self._has_begun() or not self._server.is_rebuilding, GRACE_S)
         if self._has_begun():
             try:
-                return await self._follow()
+                await self._follow()
+                return
             except _Ended as ended:
                 if not (ended.end is End.STUCK and self._run.retry_stuck):
                     raise
@@ -116,7 +117,8 @@ class Move:
             reply = await self._nova.act(self._server.id, "evacuate", body)
             if reply.outcome is Outcome.OK:
                 self._sent = True
-                return await self._look()
+                await self._look()
+                return
             self._sent |= reply.outcome.in_doubt
             if await self._wait(self._has_begun, GRACE_S * _may_pass(reply), look_first=True):
                 return

@@ -51,7 +51,8 @@ async def make_plan(nova: Nova, host: str, target: str | None) -> list[Entry]:
     open_moves = {each.server_id: each for each in reversed(moves) if each.is_open}
 
     async def entry(server: Server, step: Step, note: str) -> Entry:
-        return Entry(server, step, await power.was_stopped(nova, server), note)
+        stopped = await power.was_stopped(nova, server, is_moving=step is Step.WAIT)
+        return Entry(server, step, stopped, note)
 
     steps, movable = [], []
     for server in servers.values():

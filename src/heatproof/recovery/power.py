@@ -14,11 +14,13 @@ _SETS_POWER = ("create", "start", "stop", "reboot", "unshelve", "resume", "unpau
 _LEADS_TO_ERROR = ("evacuate", "resetState")
 
 
-async def was_stopped(nova: Nova, server: Server) -> bool:
+async def was_stopped(nova: Nova, server: Server, *, is_moving: bool) -> bool:
     """For a server that is still on the dead host."""
-    if server.vm_state != "error":
+    # The destination starts even a stopped server for a moment, before the server's host changes.
+    is_arriving = is_moving and not server.is_rebuilding
+    if server.vm_state == "stopped" or (server.vm_state != "error" and not is_arriving):
         return server.vm_state == "stopped"
-    if server.power_state in (_RUNNING, _SHUT_DOWN):
+    if not is_moving and server.power_state in (_RUNNING, _SHUT_DOWN):
         return server.power_state == _SHUT_DOWN
     return _since_stop(await nova.actions(server.id)) is not None
 
