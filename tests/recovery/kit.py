@@ -1,6 +1,7 @@
 """A cloud in which a test may kill a host, and what the tests ask of it."""
 
 import json
+from contextlib import contextmanager
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -38,9 +39,6 @@ class Site:
             self.revive()
         for flavor in self._flavors:
             self.admin.delete("compute", f"/flavors/{flavor}")
-        for host, service in self.services().items():
-            if service["status"] == "disabled":
-                self.set_service(host, status="enabled")
 
     def services(self):
         found = self.admin.list("compute", "/os-services", binary="nova-compute")
@@ -78,19 +76,25 @@ class Site:
         return self._flavors[-1]
 
     def boot(self, name="server", host=None, group=None, **fields):
-        server = {
-            "name": name,
-            "imageRef": self.image,
-            "flavorRef": self.tiny,
-            "networks": "none",
-            "host": host or self.source,
-        }
-        body = {"server": server | fields} | (
-            {"os:scheduler_hints": {"group": group}} if group else {}
-        )
-        made = self.project.api.post("compute", "/servers", body, "2.74")["server"]["id"]
-        assert self.at_rest(made, "ACTIVE", "ERROR")["status"] == "ACTIVE"
+        host = host or self.source
+        server = {"name": name, "imageRef": self.image, "flavorRef": self.tiny, "networks": "none"}
+        body = {"server": server | fields, "os:scheduler_hints": {"group": group} if group else {}}
+        if not self.is_local:
+            body["server"]["host"] = host
+        with self.disabled(self.services().keys() - {host} if self.is_local else ()):
+            made = self.project.api.post("compute", "/servers", body, "2.74")["server"]["id"]
+            assert self.at_rest(made, "ACTIVE", "ERROR")["status"] == "ACTIVE"
         return made
+
+    @contextmanager
+    def disabled(self, hosts):
+        try:
+            for host in hosts:
+                self.set_service(host, status="disabled")
+            yield
+        finally:
+            for host in hosts:
+                self.set_service(host, status="enabled")
 
     def act(self, server, action, body=None, until=None, microversion=None):
         self.admin.post("compute", f"/servers/{server}/action", {action: body}, microversion)

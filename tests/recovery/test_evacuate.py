@@ -71,11 +71,10 @@ def test_what_cannot_move_is_named_and_left_alone(site, cli):
     )["id"]
     site.boot("peer", site.others[0], group)
     apart = site.boot("apart", group=group)
-    for host in site.others[1:]:
-        site.set_service(host, status="disabled")
     site.kill()
 
-    report = by_id(cli.run("evacuate", site.source, "--yes", "--json", status=1))
+    with site.disabled(site.others[1:]):
+        report = by_id(cli.run("evacuate", site.source, "--yes", "--json", status=1))
 
     assert sorted(map(site.state, bigs)) == [("ACTIVE", False, []), ("ACTIVE", True, ["done"])]
     assert sorted(report[each]["step"] for each in bigs) == ["move", "no_room"]
@@ -123,7 +122,7 @@ def test_a_name_cannot_steer_the_terminal(site, cli, proxy):
     site.kill()
 
     def rename(body, call):
-        for server in body.get("servers", [body.get("server")]):
+        for server in body.get("servers", [body.get("server", {})]):
             server["name"] = "\x1b[2Jname\r"
 
     proxy.on("GET /servers/(ID|detail)", rewrite(rename), times=None)

@@ -65,11 +65,8 @@ def test_a_stopped_server_that_once_found_no_host_arrives_stopped(site, cli, pro
     """Nova starts any server that it evacuates from ERROR."""
     server = site.act(site.boot(), "os-stop", until="SHUTOFF")
     site.kill()
-    for host in site.others:
-        site.set_service(host, status="disabled")
-    site.act(server, "evacuate", {}, until="ERROR")
-    for host in site.others:
-        site.set_service(host, status="enabled")
+    with site.disabled(site.others):
+        site.act(server, "evacuate", {}, until="ERROR")
     if killed:
         proxy.on("POST /servers/ID/action os-stop", faults.kill_before(cli))
         cli.run("evacuate", site.source, "--yes", status=KILLED)
