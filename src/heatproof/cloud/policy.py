@@ -5,6 +5,8 @@ policy file can give or take an action, but cannot open one project to another. 
 the file's rules, and is imported only if there are any.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -13,6 +15,7 @@ from heatproof.cloud.tables import Row
 
 COMPLAINT = "Policy doesn't allow {} to be performed."
 MOST_RULES = 5000
+NOBODY = " "  # No role can have this name.
 
 Test = Callable[[Row, Row], bool]  # Takes the token and the target.
 
@@ -37,18 +40,40 @@ def rule(name: str, role: str, complaint: str = COMPLAINT, unless: Test | None =
 def allows(overrides: dict[str, str], rule: Rule, token: Row, target: Row | None) -> bool:
     if rule.name not in overrides:
         return _allows_by_default(rule, token, target or {})
-    own = {name: token.get(name) for name in ("user_id", "project_id", "domain_id")}
-    credentials = own | {"roles": token["roles"], "is_admin": "admin" in token["roles"]}
-    subject = own | (target or {})
-    for fields in (credentials, subject):
-        fields["tenant_id"] = fields["project_id"]
+    credentials = _credentials(token)
+    subject = {name: credentials[name] for name in _OWN} | (target or {})
+    subject["tenant_id"] = subject["project_id"]
     return bool(_enforcer(tuple(overrides.items())).enforce(rule.name, subject, credentials))
+
+
+_OWN = ("user_id", "project_id", "domain_id")
+
+
+def _credentials(token: Row) -> Row:
+    """What the left side of a check can name."""
+    found = {name: token.get(name) or None for name in (*_OWN, "project_domain_id", "system_scope")}
+    project = {"domain": {"id": found["project_domain_id"]}}
+    return found | {
+        "tenant_id": found["project_id"],
+        "roles": token["roles"],
+        "is_admin": "admin" in token["roles"],
+        "token": {"domain": {"id": found["domain_id"]}, "project": project},
+    }
 
 
 def _allows_by_default(rule: Rule, token: Row, target: Row) -> bool:
     if not rule.role or rule.role in token["roles"]:
         return True
     return rule.unless is not None and rule.unless(token, target)
+
+
+class _Default(NamedTuple):
+    """A default, in the form of a check that a file's rule can use."""
+
+    rule: Rule
+
+    def __call__(self, target: Row, credentials: Row, enforcer: object) -> bool:
+        return _allows_by_default(self.rule, credentials, target)
 
 
 # What the services' own sample files build on.
@@ -58,7 +83,10 @@ _BASICS = {
     **dict.fromkeys(
         ("context_is_admin", "admin_api", "admin_only", "admin_required"), "role:admin"
     ),
-    "admin_or_owner": "role:admin or project_id:%(project_id)s",
+    "admin_or_owner": "role:admin or project_id:%(project_id)s or user_id:%(target.user.id)s",
+    "owner": "user_id:%(user_id)s",
+    **dict.fromkeys(("service_role", "service_api"), "role:service"),
+    **dict.fromkeys(("service_or_admin", "admin_or_service_api"), "role:admin or role:service"),
     "project_member_api": _MEMBER,
     "project_reader_api": _READER,
     "project_member_or_admin": f"role:admin or ({_MEMBER})",
@@ -71,8 +99,8 @@ def _enforcer(overrides: tuple[tuple[str, str], ...]) -> Any:
     from oslo_config import cfg
     from oslo_policy import policy
 
-    defaults = {name: f"role:{each.role}" if each.role else "@" for name, each in _RULES.items()}
-    rules = policy.Rules.from_dict(defaults | _BASICS | dict(overrides))
+    rules = policy.Rules.from_dict(_BASICS | dict(overrides))
+    rules.update({name: _Default(each) for name, each in _RULES.items() if name not in rules})
     return policy.Enforcer(cfg.ConfigOpts(), rules=rules, use_conf=False)
 
 
@@ -110,7 +138,22 @@ def _rules_used(name: str, text: str) -> set[str]:
         parsed = str(policy.Rules.from_dict({name: text})[name])
     except RecursionError:
         parsed = "!"
-    unreadable = any(":" not in word and word not in ("@", "!") for word in words)
-    if unreadable or (parsed == "!" and text.strip("() ") != "!"):
+    if not all(map(_is_check, words)) or (parsed == "!" and text.strip("() ") != "!"):
         raise ValueError(f"Rule {name!r} cannot be read: {text[:200]}")
     return {word.removeprefix("rule:") for word in words if word.startswith("rule:")}
+
+
+def _is_check(word: str) -> bool:
+    """Try it, since oslo.policy finds some mistakes only when a request meets them."""
+    from oslo_policy import policy
+
+    if word in ("@", "!") or word.startswith("rule:"):
+        return True
+    if ":" not in word or "%" in re.sub(r"%\([^()]+\)s", "", word):
+        return False
+    token = dict.fromkeys(_OWN, "id") | {"roles": ["role"]}
+    try:
+        policy.Rules.from_dict({"": word})[""](defaultdict(str), _credentials(token), None)
+    except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
+        return False
+    return True

@@ -1,7 +1,7 @@
 """What a fresh cloud holds."""
 
 from heatproof.cloud.compute import flavors, hosts
-from heatproof.cloud.identity import accounts
+from heatproof.cloud.identity import bootstrap
 from heatproof.cloud.image import images
 from heatproof.cloud.network import networks, routers, subnets
 from heatproof.cloud.state import State
@@ -11,17 +11,9 @@ from heatproof.cloud.web import Caller
 
 
 def populate(state: State) -> None:
-    roles = {name: accounts.add_role(state, name) for name in accounts.ROLES}
-
-    def account(name: str, role: str) -> Caller:
-        password = state.hex_id()
-        project = accounts.add_project(state, {"name": name})
-        user = accounts.add_user(state, {"name": name, "password": password})
-        accounts.assign(state, project["id"], user["id"], roles[role]["id"])
-        state.logins.add({"id": name, "password": password})
-        return Caller(user["id"], project["id"], role == "admin")
-
-    admin, demo = account("admin", "admin"), account("demo", "member")
+    bootstrap.add_basics(state)
+    admin = bootstrap.add_account(state, "admin", "admin")
+    demo = bootstrap.add_account(state, "demo", "member")
     for name in ("cirros", "cirros-alt"):
         images.add(state, name, admin.project_id)
     flavors.add(state, {"id": "1", "name": "m1.tiny", "vcpus": 1, "ram": 512, "disk": 1})

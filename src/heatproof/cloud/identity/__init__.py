@@ -1,1 +1,1 @@
-"""Keystone: logins, tokens, projects, users and roles, in the one domain `default`."""
+"""Keystone: who there is, what roles they have, how they log in, and the catalog."""

@@ -1,22 +1,24 @@
-"""Application credentials."""
-
-from datetime import UTC, datetime
+"""Application credentials, and the access rules that narrow them."""
 
 from heatproof.cloud import checks
-from heatproof.cloud.identity import accounts
-from heatproof.cloud.state import iso
-from heatproof.cloud.tables import Row, public
-from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
+from heatproof.cloud.identity import accounts, collection, roles
+from heatproof.cloud.state import State
+from heatproof.cloud.tables import Row, Table
+from heatproof.cloud.web import Refusal, Reply, Request
 
-KIND = "application_credentials"
-_ROLE = checks.record({"id": checks.TEXT, "name": checks.TEXT})
+KIND = "application_credential"
+_CALL = {
+    "service": accounts.ID,
+    "method": checks.one_of("POST", "GET", "HEAD", "PATCH", "PUT", "DELETE"),
+    "path": checks.text(225, pattern="^/"),
+}
 _CREDENTIAL = checks.record(
     {
-        "name": checks.text(empty=False),
-        **dict.fromkeys(("description", "secret", "expires_at"), checks.OPTIONAL_TEXT),
+        "name": collection.name(255),
+        **dict.fromkeys(("description", "secret", "expires_at"), collection.DESCRIPTION),
         "unrestricted": checks.nullable(checks.boolean),
-        "roles": checks.nullable(checks.array(_ROLE)),
-        "access_rules": checks.anything,
+        "roles": checks.nullable(roles.REFERENCES),
+        "access_rules": checks.nullable(checks.array(checks.record({"id": accounts.ID, **_CALL}))),
     },
     required=["name"],
     extra=True,
@@ -24,24 +26,72 @@ _CREDENTIAL = checks.record(
 
 
 def not_found(credential_id: str) -> Refusal:
-    return Refusal(404, f"Could not find Application Credential: {credential_id}.")
+    return accounts.not_found("Application Credential", credential_id)
+
+
+def rules_of(state: State, credential: Row) -> list[Row]:
+    rows = (state.access_rules[rule_id] for rule_id in credential["_access_rules"])
+    return [{field: row[field] for field in ("id", *_CALL)} for row in rows]
+
+
+def _view(request: Request, row: Row) -> Row:
+    shown = accounts.view(request, f"users/{row['user_id']}/{KIND}s", row)
+    return shown | ({"access_rules": found} if (found := rules_of(request.state, row)) else {})
+
+
+def _enforce(request: Request, action: str, user_id: str) -> None:
+    accounts.permitted(request, action, user=user_id)
+    if request.token["trust_id"] or request.token["ec2_id"]:
+        raise Refusal(403, "Cannot manage application credentials with a delegated token.")
+    used = request.state.application_credentials.get(request.token["credential_id"])
+    if used and not used["unrestricted"] and action in (f"create_{KIND}", f"delete_{KIND}"):
+        raise Refusal(
+            403,
+            "Using method 'application_credential' is not allowed for managing additional "
+            "application credentials.",
+        )
+
+
+def _owned(table: Table, user_id: str, row_id: str) -> Row:
+    row = table.get(row_id)
+    if row is None or row["user_id"] != user_id:
+        raise accounts.not_found(table.kind[:-1].replace("_", " ").title(), row_id)
+    return row
+
+
+def _roles(request: Request, references: list[Row]) -> list[Row]:
+    state, names = request.state, request.token["roles"]
+    references = references or [accounts.by_name(state.roles, name) or {} for name in names]
+    wanted = (roles.referred_to(state, reference)["id"] for reference in references)
+    rows = [state.roles[role_id] for role_id in roles.with_implied(state, wanted)]
+    if any(row["domain_id"] or row["name"] not in names for row in rows):
+        why = "Cannot create an application credential with unassigned role"
+        raise Refusal(400, f"Invalid application credential: {why}")
+    return [{"id": row["id"], "name": row["name"], "domain_id": None} for row in rows]
+
+
+def _rule(state: State, user_id: str, wanted: Row) -> Row:
+    """Credentials share a rule, and it outlives them."""
+    if "id" in wanted:
+        return _owned(state.access_rules, user_id, wanted["id"])
+    checks.checked("access_rules", wanted, checks.record(_CALL, _CALL))
+    rows = state.access_rules.where("user_id", user_id)
+    same = next((row for row in rows if wanted.items() <= row.items()), None)
+    return same or state.access_rules.add({"id": state.hex_id(), "user_id": user_id, **wanted})
 
 
 def create(request: Request, user_id: str) -> Reply:
     state, caller = request.state, request.caller
+    _enforce(request, f"create_{KIND}", user_id)
     if user_id != caller.user_id or not caller.project_id:
         raise Refusal(403, "Cannot create an application credential for another user.")
-    _refuse_restricted(request)
-    fields = checks.member(request.json(), "application_credential", _CREDENTIAL)
-    if fields.get("access_rules"):
-        raise not_implemented("access rules")
+    fields = checks.member(request.json(), KIND, _CREDENTIAL)
     name = fields["name"]
     if any(row["name"] == name for row in state.application_credentials.where("user_id", user_id)):
-        raise accounts.duplicate(KIND[:-1], f"Duplicate entry found with name {name}")
-    expires = _expiry(fields["expires_at"], state.now) if fields.get("expires_at") else None
+        raise accounts.duplicate(KIND, f"Duplicate entry found with name {name}")
+    expires = accounts.expiry(fields.get("expires_at") or None, state.now)
     secret = fields.get("secret") or state.hex_id() + state.hex_id()
-    names = [_role_name(request, role) for role in fields.get("roles") or ()]
-    roles = accounts.roles_named(state, accounts.with_implied(names or request.token["roles"]))
+    rule_ids = [_rule(state, user_id, rule)["id"] for rule in fields.get("access_rules") or ()]
     row = state.application_credentials.add(
         {
             "id": state.hex_id(),
@@ -50,72 +100,61 @@ def create(request: Request, user_id: str) -> Reply:
             "user_id": user_id,
             "project_id": caller.project_id,
             "system": None,
-            "expires_at": None if expires is None else f"{iso(expires)}.000000",
+            "expires_at": accounts.stamp(expires),
             "unrestricted": bool(fields.get("unrestricted")),
-            "roles": [public(role) for role in roles],
+            "roles": _roles(request, fields.get("roles")),
+            "_access_rules": list(dict.fromkeys(rule_ids)),
             "_expires": expires,
             "_secret": accounts.digest(state, secret),
         }
     )
-    return 201, {"application_credential": {**accounts.view(request, KIND, row), "secret": secret}}
+    return 201, {KIND: {**_view(request, row), "secret": secret}}
 
 
 def index(request: Request, user_id: str) -> Reply:
-    accounts.require(request, f"list_{KIND}", unless=user_id == request.caller.user_id)
+    _enforce(request, f"list_{KIND}s", user_id)
     rows = request.state.application_credentials.where("user_id", user_id)
-    return accounts.listing(request, KIND, rows)
+    views = [_view(request, row) for row in accounts.filtered(request, rows, "name")]
+    return accounts.listing(request, f"{KIND}s", views)
 
 
 def show(request: Request, user_id: str, credential_id: str) -> Reply:
-    row = _find(request, "get", user_id, credential_id)
-    return 200, {"application_credential": accounts.view(request, KIND, row)}
+    _enforce(request, f"get_{KIND}", user_id)
+    row = _owned(request.state.application_credentials, user_id, credential_id)
+    return 200, {KIND: _view(request, row)}
 
 
 def delete(request: Request, user_id: str, credential_id: str) -> Reply:
-    state = request.state
-    _refuse_restricted(request)
-    state.application_credentials.remove(_find(request, "delete", user_id, credential_id))
-    for token in list(state.tokens.where("user_id", user_id)):
-        if token["credential_id"] == credential_id:
-            state.tokens.remove(token)
+    _enforce(request, f"delete_{KIND}", user_id)
+    table = request.state.application_credentials
+    table.remove(_owned(table, user_id, credential_id))
     return 204, None
 
 
-def _find(request: Request, verb: str, user_id: str, credential_id: str) -> Row:
-    own = user_id == request.caller.user_id
-    accounts.require(request, f"{verb}_application_credential", unless=own)
-    row = request.state.application_credentials.get(credential_id)
-    if row is None or row["user_id"] != user_id:
-        raise not_found(credential_id)
-    return row
+def _rule_view(request: Request, row: Row) -> Row:
+    shown = accounts.view(request, f"users/{row['user_id']}/access_rules", row)
+    del shown["user_id"]
+    return shown
 
 
-def _refuse_restricted(request: Request) -> None:
-    used = request.state.application_credentials.get(request.token["credential_id"])
-    if used and not used["unrestricted"]:
-        raise Refusal(
-            403,
-            "Using method 'application_credential' is not allowed for managing additional "
-            "application credentials.",
-        )
+def list_rules(request: Request, user_id: str) -> Reply:
+    _enforce(request, "list_access_rules", user_id)
+    rows = accounts.filtered(request, request.state.access_rules.where("user_id", user_id), *_CALL)
+    return accounts.listing(request, "access_rules", [_rule_view(request, row) for row in rows])
 
 
-def _role_name(request: Request, wanted: Row) -> str:
-    roles = request.state.roles
-    role = roles.first("name", wanted.get("name", "")) or accounts.find(roles, wanted.get("id", ""))
-    if role["name"] not in request.token["roles"]:
-        raise Refusal(
-            400, f"Invalid application credential: role {role['id']} is not assigned to the user."
-        )
-    return str(role["name"])
+def show_rule(request: Request, user_id: str, rule_id: str) -> Reply:
+    _enforce(request, "get_access_rule", user_id)
+    row = _owned(request.state.access_rules, user_id, rule_id)
+    return 200, {"access_rule": _rule_view(request, row)}
 
 
-def _expiry(text: str, now: float) -> float:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise Refusal(400, "Timestamp not in expected format.") from None
-    expires = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    if expires <= now:
-        raise Refusal(400, "The 'expires_at' must not be before now.")
-    return expires
+def delete_rule(request: Request, user_id: str, rule_id: str) -> Reply:
+    state = request.state
+    _enforce(request, "delete_access_rule", user_id)
+    row = _owned(state.access_rules, user_id, rule_id)
+    users_of_it = state.application_credentials.where("user_id", user_id)
+    if any(rule_id in credential["_access_rules"] for credential in users_of_it):
+        raise Refusal(403, "May not delete access rule in use")
+    state.access_rules.remove(row)
+    return 204, None

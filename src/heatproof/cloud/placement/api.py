@@ -57,7 +57,7 @@ def _is_service(token: Row, target: Row) -> bool:
 
 
 def _is_service_or_reader(token: Row, target: Row) -> bool:
-    reads_own = "reader" in token["roles"] and token["project_id"] == target["project_id"]
+    reads_own = "reader" in token["roles"] and token["project_id"] == target.get("project_id")
     return reads_own or _is_service(token, target)
 
 
