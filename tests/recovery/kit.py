@@ -75,6 +75,10 @@ class Site:
         self._flavors.append(self.admin.create("compute", "/flavors", **fields)["id"])
         return self._flavors[-1]
 
+    def group(self, policy):
+        path = "/os-server-groups"
+        return self.project.api.create("compute", path, name=policy, policies=[policy])["id"]
+
     def boot(self, name="server", host=None, group=None, **fields):
         host = host or self.source
         server = {"name": name, "imageRef": self.image, "flavorRef": self.tiny, "networks": "none"}

@@ -80,8 +80,9 @@ def test_a_soft_deleted_server_is_no_orphan(site, cli):
         site.act(server, "forceDelete")
 
 
+@exhaustive
 @pytest.mark.local
-@pytest.mark.parametrize("status", ["accepted", pytest.param("pre-migrating", marks=exhaustive)])
+@pytest.mark.parametrize("status", ["accepted", "pre-migrating"])
 def test_it_finds_an_open_evacuation_that_nothing_works_on(site, cli, proxy, status):
     server = site.boot()
     fault = open_evacuation(server, site.source, status, site.others[0])

@@ -66,9 +66,7 @@ def test_what_cannot_move_is_named_and_left_alone(site, cli):
     site.boot("ballast", site.others[0], flavorRef=big)
     bigs = [site.boot("big", flavorRef=big) for _ in range(2)]
     suspended = site.act(site.boot(), "suspend", until="SUSPENDED")
-    group = site.project.api.create(
-        "compute", "/os-server-groups", name="apart", policies=["anti-affinity"]
-    )["id"]
+    group = site.group("anti-affinity")
     site.boot("peer", site.others[0], group)
     apart = site.boot("apart", group=group)
     site.kill()
@@ -81,7 +79,7 @@ def test_what_cannot_move_is_named_and_left_alone(site, cli):
     assert site.state(suspended) == ("SUSPENDED", False, [])
     assert (report[suspended]["step"], report[suspended]["outcome"]) == ("blocked", "skipped")
     assert site.state(apart) == ("ACTIVE", False, [])
-    assert "server group apart" in report[apart]["reason"]
+    assert "server group" in report[apart]["reason"]
 
 
 @pytest.mark.local

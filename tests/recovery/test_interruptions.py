@@ -63,10 +63,13 @@ def test_a_late_request_is_not_sent_again(site, cli, proxy):
 @pytest.mark.parametrize("killed", [False, True])
 def test_a_stopped_server_that_once_found_no_host_arrives_stopped(site, cli, proxy, killed):
     """Nova starts any server that it evacuates from ERROR."""
-    server = site.act(site.boot(), "os-stop", until="SHUTOFF")
+    group = site.group("anti-affinity")
+    peers = [site.boot("peer", host, group) for host in site.others]
+    server = site.act(site.boot(group=group), "os-stop", until="SHUTOFF")
     site.kill()
-    with site.disabled(site.others):
-        site.act(server, "evacuate", {}, until="ERROR")
+    site.act(server, "evacuate", {}, until="ERROR")
+    site.admin.delete("compute", f"/servers/{peers[0]}")
+    site.admin.wait_until_gone("compute", f"/servers/{peers[0]}")
     if killed:
         proxy.on("POST /servers/ID/action os-stop", faults.kill_before(cli))
         cli.run("evacuate", site.source, "--yes", status=KILLED)

@@ -69,7 +69,8 @@ async def _watch(nova: Nova, reading: Reading, stuck_after_s: float) -> list[Mig
     """The open evacuations that nothing is working on, as they were when that was decided."""
     now = asyncio.get_running_loop().time
     started, services = now() - SETTLE_S, reading.services
-    watched, stuck = reading.open_evacuations, []
+    watched = reading.open_evacuations
+    stuck: list[Migration] = []
     beats: Counter[tuple[str, str]] = Counter()
     while watched:
         before, services = services, await nova.services()
@@ -78,7 +79,8 @@ async def _watch(nova: Nova, reading: Reading, stuck_after_s: float) -> list[Mig
             *await nova.migrations(migration_type="evacuation", status="accepted"),
             *await nova.migrations(migration_type="evacuation", status="pre-migrating"),
         ]
-        watched_s, undecided = now() - started, []
+        watched_s = now() - started
+        undecided: list[Migration] = []
         for move in (each for each in watched if each in still_open):
             server = reading.servers.get(move.server_id)
             age_s = max(watched_s, services.age_s(move))

@@ -68,6 +68,7 @@ class Move:
         self._migrations: list[Migration] = []
         self._past: set[tuple[str, str]] = set()  # The migrations, as they were, of other attempts.
         self._sent = False
+        self._was_rebuilding = True  # Until it is known, that task is no sign of a new attempt.
         self._pause_s = 0.05
 
     async def carry_out(self) -> Result:
@@ -99,6 +100,7 @@ class Move:
             self._past = {(each.uuid, each.status) for each in self._migrations}
         elif self._entry.step is Step.WAIT and self._migrations:
             raise self._failure(self._migrations[0])  # It ended after the plan was made.
+        self._was_rebuilding = self._server.is_rebuilding
         await self._ask()
         await self._follow()
 
@@ -210,7 +212,8 @@ class Move:
         return self._server.host != self._run.host
 
     def _has_begun(self) -> bool:
-        return self._has_left() or bool(self._current())
+        newly_marked = self._server.is_rebuilding and not self._was_rebuilding
+        return self._has_left() or bool(self._current()) or newly_marked
 
     async def _look(self) -> None:
         """In this order, a move that ends between the two reads shows in the second."""

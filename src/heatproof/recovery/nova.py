@@ -47,6 +47,17 @@ class ReadFailed(HeatproofError):
         super().__init__(f"{start}: {reply.message}")
 
 
+class Refused(ReadFailed):
+    pass
+
+
+class _Gone(ReadFailed):
+    pass
+
+
+_FAILURES = {Outcome.REFUSED: Refused, Outcome.NOT_FOUND: _Gone}
+
+
 class Nova:
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -134,7 +145,7 @@ class Nova:
         self, shape: type[T], path: str, key: str, version: str, /, **query: str
     ) -> T:
         read = Read("compute", path, (*query.items(),), key, version)
-        with suppress(_Refused):
+        with suppress(Refused):
             return await self._get(shape, read, key)
         return await self._list(shape, path, key, **query)
 
@@ -153,14 +164,3 @@ class Nova:
         except msgspec.ValidationError as error:
             odd = Reply(Outcome.LOST, message=f"the reply is not as expected: {error}")
             raise ReadFailed(read, odd) from None
-
-
-class _Refused(ReadFailed):
-    pass
-
-
-class _Gone(ReadFailed):
-    pass
-
-
-_FAILURES = {Outcome.REFUSED: _Refused, Outcome.NOT_FOUND: _Gone}

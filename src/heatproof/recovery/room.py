@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from heatproof.recovery.nova import Nova
+from heatproof.recovery.nova import Nova, Refused
 from heatproof.recovery.records import Amounts, Candidates, Group, Provider, Server, Services
 
 _Claim: TypeAlias = dict[tuple[str, str], int]  # By provider and resource class.
@@ -112,9 +112,12 @@ async def foretell(
         servers, key=lambda it: (-it.flavor.ram, -it.flavor.vcpus, it.name, it.id)
     ):
         query = _query(server, list(held.get(server.id, {}).values()))
-        if query not in asked:
-            asked[query] = await nova.candidates(query)
-        verdicts[server.id] = room.take(server, asked[query])
+        try:
+            if query not in asked:
+                asked[query] = await nova.candidates(query)
+            verdicts[server.id] = room.take(server, asked[query])
+        except Refused as error:  # One odd flavor must not hold up the other servers.
+            verdicts[server.id] = Verdict(True, f"it is not known to fit: {error}")
     return verdicts
 
 
