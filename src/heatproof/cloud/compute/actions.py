@@ -4,43 +4,41 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from heatproof.cloud import checks, policy
+from heatproof.cloud import checks
 from heatproof.cloud.compute import (
     boot,
+    captures,
     common,
     evacuation,
+    firewalls,
+    guests,
     history,
     lifecycle,
     limits,
     resize,
+    servers,
     views,
 )
 from heatproof.cloud.compute.common import require, revise
+from heatproof.cloud.compute.fields import to_rebuild
 from heatproof.cloud.compute.lifecycle import run_task
+from heatproof.cloud.compute.rules import rule
 from heatproof.cloud.image import images
-from heatproof.cloud.network import collection as neutron
+from heatproof.cloud.policy import Rule
+from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
 _ACCEPTED = 202, None
-_EVACUATE = policy.rule("os_compute_api:os-evacuate", "admin")
+_OVERRIDE_LOCK = rule("os-lock-server:unlock:unlock_override", "admin")
 _UNIMPLEMENTED = (
-    *("createBackup", "createImage", "migrate", "os-getConsoleOutput", "rescue"),
-    *("os-migrateLive", "os-resetState", "shelve", "shelveOffload", "unrescue", "unshelve"),
+    *("migrate", "os-migrateLive", "rescue", "unrescue", "shelve", "shelveOffload", "unshelve"),
+    *("addFixedIp", "removeFixedIp", "addFloatingIp", "removeFloatingIp", "injectNetworkInfo"),
+    *("os-getVNCConsole", "os-getSPICEConsole", "os-getSerialConsole", "trigger_crash_dump"),
 )
-_REBUILD = {
-    **boot.EDITABLE,
-    "imageRef": checks.uuid,
-    "adminPass": checks.TEXT,
-    "metadata": checks.metadata,
-    "preserve_ephemeral": checks.boolean,
-    "key_name": checks.nullable(common.NAME),
-    "user_data": checks.nullable(boot.user_data),
-}
-
-
-def _argument(action: str, body: Any, name: str, check: checks.Check) -> Any:
-    return checks.checked(action, body, checks.record({name: check}, [name], extra=True))[name]
+_REBOOT_TYPE = checks.one_of("HARD", "Hard", "hard", "SOFT", "Soft", "soft")
+# The tasks that a hard reboot cuts short.
+_YIELDING = ("rebooting", "rebooting_hard", "pausing", "unpausing", "suspending", "resuming")
 
 
 def _power(
@@ -52,14 +50,29 @@ def _power(
     return _ACCEPTED
 
 
+def _restore(request: Request, server: Row, body: Any) -> Reply:
+    require(request, server, "restore", "soft-delete")
+    limits.check_size(request.state, server["project_id"], server["user_id"], server["flavor"])
+    return _power("restore", "soft-delete", "restoring", "active", request, server, body)
+
+
+def _cut_short(state: State, server: Row) -> None:
+    """The next order replaces the one that the host is working on, which may never end."""
+    steps = (lifecycle.finish_server_task.__name__, lifecycle.end_server_task.__name__)
+    for row in list(state.jobs.where("queue", server["id"])):
+        if row["work"] in steps and row["args"][0] == server["task_state"]:
+            action = lifecycle.ACTIONS[server["task_state"]]
+            history.finish(state, server, action, "A hard reboot took its place.")
+            state.cancel(row)
+
+
 def _reboot(request: Request, server: Row, body: Any) -> Reply:
-    kind = _argument(
-        "reboot", body, "type", checks.one_of("HARD", "Hard", "hard", "SOFT", "Soft", "soft")
-    )
-    hard = kind.upper() == "HARD"
-    require(
-        request, server, "reboot", "active", *(["stopped", "paused", "suspended", "error"] * hard)
-    )
+    if hard := common.argument("reboot", body, "type", _REBOOT_TYPE).upper() == "HARD":
+        must_be_idle = server["task_state"] not in _YIELDING
+        require(request, server, "reboot", *common.SETTLED, "error", idle=must_be_idle)
+        _cut_short(request.state, server)
+    else:
+        require(request, server, "reboot", "active")
     task = "rebooting_hard" if hard else "rebooting"
     history.begin(request, server, "reboot")
     run_task(request.state, server, task, slow=False, vm_state="active")
@@ -68,15 +81,12 @@ def _reboot(request: Request, server: Row, body: Any) -> Reply:
 
 def _rebuild(request: Request, server: Row, body: Any) -> Reply:
     state, version = request.state, request.version
-    known = _REBUILD | ({"personality": boot.PERSONALITY} if version < 57 else {})
-    since = boot.SINCE | {"key_name": 54, "user_data": 57}
-    fields = checks.checked("rebuild", body, common.versioned(known, since, version, ("imageRef",)))
+    fields = checks.checked("rebuild", body, to_rebuild(version))
     require(request, server, "rebuild", "active", "stopped", "error")
     image = images.get(state, request.caller, fields.pop("imageRef"))
     if image is None:
         raise Refusal(400, "Cannot find image for rebuild")
-    boot.check_key(request, fields.get("key_name"))
-    limits.check_metadata(state, server["project_id"], fields.get("metadata", {}))
+    boot.check_contents(request, server["project_id"], fields)
     root = common.root_attachment(state, server)
     boot.check_image(image, server["flavor"], on_volume=root is not None)
     result = {"vm_state": "stopped" if server["vm_state"] == "stopped" else "active"}
@@ -95,54 +105,21 @@ def _rebuild(request: Request, server: Row, body: Any) -> Reply:
     revise(state, server, image=boot.facts_of(image))
     history.begin(request, server, "rebuild")
     run_task(state, server, "rebuilding", slow=True, **result)
-    view = views.full(request, server)
+    view = views.changed(request, server)
+    view.pop("OS-EXT-SRV-ATTR:user_data", None)
+    view |= {k: server[k] for k, since in (("key_name", 54), ("user_data", 57)) if version >= since}
     view["adminPass"] = fields.get("adminPass") or common.new_password(state)
-    return 202, {"server": view | ({"user_data": server["user_data"]} if version >= 57 else {})}
+    request.reply_headers["Location"] = view["links"][0]["href"]
+    return 202, {"server": view}
 
 
 def _change_password(request: Request, server: Row, body: Any) -> Reply:
-    _argument("changePassword", body, "adminPass", checks.TEXT)
+    """A simulated guest has no password to change."""
+    common.argument("changePassword", body, "adminPass", checks.TEXT)
     require(request, server, "changePassword", "active")
+    if server["guest"]["driver"] == "qemu":
+        raise Refusal(409, "Guest agent is not enabled for the instance")
     history.note(request, server, "changePassword")
-    return _ACCEPTED
-
-
-def _security_group(request: Request, server: Row, action: str, body: Any) -> str:
-    name = _argument(action, body, "name", common.NAME)
-    group = boot.find_group(request.state, server["project_id"], name)
-    if group is None:
-        raise Refusal(404, f"Security group {name} is not found for project {server['project_id']}")
-    return str(group["id"])
-
-
-def _add_security_group(request: Request, server: Row, body: Any) -> Reply:
-    group_id = _security_group(request, server, "addSecurityGroup", body)
-    for port in common.ports_of(request.state, server):
-        if not (port["port_security_enabled"] and port["fixed_ips"]):
-            raise Refusal(
-                400,
-                "Network requires port_security_enabled and subnet associated in order to apply "
-                "security groups.",
-            )
-        if group_id in port["security_groups"]:
-            reason = f"Duplicate items in the list: '{group_id}'"
-            raise Refusal(400, f"Invalid input for security_groups. Reason: {reason}.")
-        neutron.revise(
-            request.state, port, {"security_groups": [*port["security_groups"], group_id]}
-        )
-    return _ACCEPTED
-
-
-def _remove_security_group(request: Request, server: Row, body: Any) -> Reply:
-    group_id = _security_group(request, server, "removeSecurityGroup", body)
-    ports = [p for p in common.ports_of(request.state, server) if group_id in p["security_groups"]]
-    if not ports:
-        raise Refusal(
-            404, f"Security group {body['name']} not associated with the instance {server['id']}"
-        )
-    for port in ports:
-        kept = [other for other in port["security_groups"] if other != group_id]
-        neutron.revise(request.state, port, {"security_groups": kept})
     return _ACCEPTED
 
 
@@ -161,53 +138,69 @@ def _lock(request: Request, server: Row, body: Any) -> Reply:
 
 def _unlock(request: Request, server: Row, body: Any) -> Reply:
     if server["locked_by"] == "admin":
-        request.require_admin("os_compute_api:os-lock-server:unlock:unlock_override")
+        request.enforce(_OVERRIDE_LOCK, server)
     revise(request.state, server, locked_by=None, locked_reason=None)
     history.note(request, server, "unlock")
     return _ACCEPTED
 
 
-def _evacuate(request: Request, server: Row, body: Any) -> Reply:
-    request.enforce(_EVACUATE, server)
-    return evacuation.accept(request, server, body)
-
-
-def _force_delete(request: Request, server: Row, body: Any) -> Reply:
-    common.require_unlocked(request, server)
-    lifecycle.delete(request.state, server, force=True)
+def _reset_state(request: Request, server: Row, body: Any) -> Reply:
+    """As in Nova, this changes the record and leaves the guest alone."""
+    state = request.state
+    wanted = common.argument("os-resetState", body, "state", checks.one_of("active", "error"))
+    if server["task_state"] == "deleting" or not (wanted == "error" or server["launched_at"]):
+        common.require_state(server, "os-resetState", server["vm_state"])
+    if server["vm_state"] == "resized":  # Nothing could end the resize afterwards.
+        resize.end(state, server, "confirmed")
+        revise(state, server, before_resize=None)
+    if wanted == "error":
+        guests.fail(state, server, "An administrator reset the server's state.")
+    else:
+        revise(state, server, vm_state="active", task_state=None)
     return _ACCEPTED
 
 
-_ACTIONS: dict[str, Callable[[Request, Row, Any], Reply]] = {
-    "os-start": partial(_power, "start", "stopped", "powering-on", "active"),
-    "os-stop": partial(_power, "stop", "active", "powering-off", "stopped"),
-    "pause": partial(_power, "pause", "active", "pausing", "paused"),
-    "unpause": partial(_power, "unpause", "paused", "unpausing", "active"),
-    "suspend": partial(_power, "suspend", "active", "suspending", "suspended"),
-    "resume": partial(_power, "resume", "suspended", "resuming", "active"),
-    "restore": partial(_power, "restore", "soft-delete", "restoring", "active"),
-    "reboot": _reboot,
-    "resize": resize.begin,
-    "confirmResize": resize.confirm,
-    "revertResize": resize.revert,
-    "evacuate": _evacuate,
-    "rebuild": _rebuild,
-    "changePassword": _change_password,
-    "addSecurityGroup": _add_security_group,
-    "removeSecurityGroup": _remove_security_group,
-    "lock": _lock,
-    "unlock": _unlock,
-    "forceDelete": _force_delete,
+def _force_delete(request: Request, server: Row, body: Any) -> Reply:
+    servers.remove(request, server, force=True)
+    return _ACCEPTED
+
+
+_Action = Callable[[Request, Row, Any], Reply]
+_POWER = {
+    "os-start": ("servers:start", "start", "stopped", "powering-on", "active"),
+    "os-stop": ("servers:stop", "stop", "active", "powering-off", "stopped"),
+    "pause": ("os-pause-server:pause", "pause", "active", "pausing", "paused"),
+    "unpause": ("os-pause-server:unpause", "unpause", "paused", "unpausing", "active"),
+    "suspend": ("os-suspend-server:suspend", "suspend", "active", "suspending", "suspended"),
+    "resume": ("os-suspend-server:resume", "resume", "suspended", "resuming", "active"),
+}
+_ACTIONS: dict[str, tuple[_Action, Rule]] = {
+    **{name: (partial(_power, *how[1:]), rule(how[0], "member")) for name, how in _POWER.items()},
+    "restore": (_restore, rule("os-deferred-delete:restore", "member")),
+    "forceDelete": (_force_delete, rule("os-deferred-delete:force", "member")),
+    "reboot": (_reboot, rule("servers:reboot", "member")),
+    "rebuild": (_rebuild, rule("servers:rebuild", "member")),
+    "resize": (resize.begin, rule("servers:resize", "member")),
+    "confirmResize": (resize.confirm, rule("servers:confirm_resize", "member")),
+    "revertResize": (resize.revert, rule("servers:revert_resize", "member")),
+    "evacuate": (evacuation.accept, rule("os-evacuate", "admin")),
+    "os-resetState": (_reset_state, rule("os-admin-actions:reset_state", "admin")),
+    "changePassword": (_change_password, rule("os-admin-password", "member")),
+    "addSecurityGroup": (firewalls.add, rule("os-security-groups:add", "member")),
+    "removeSecurityGroup": (firewalls.remove, rule("os-security-groups:remove", "member")),
+    "lock": (_lock, rule("os-lock-server:lock", "member")),
+    "unlock": (_unlock, rule("os-lock-server:unlock", "member")),
+    "os-getConsoleOutput": (captures.console, rule("os-console-output", "member")),
+    "createImage": (captures.create_image, rule("servers:create_image", "member")),
+    "createBackup": (captures.create_backup, rule("os-create-backup", "member")),
 }
 
 
 def act(request: Request, server_id: str) -> Reply:
-    body = request.json()
-    if len(body) != 1:
-        raise Refusal(400, "Malformed request body")
-    ((name, arguments),) = body.items()
+    name, arguments = common.action(request, (*_ACTIONS, *_UNIMPLEMENTED))
+    server = common.find(request, server_id)
     if name in _UNIMPLEMENTED:
         raise not_implemented(f"the server action {name}")
-    if name not in _ACTIONS:
-        raise Refusal(400, f"There is no such action: {name}")
-    return _ACTIONS[name](request, common.find(request, server_id), arguments)
+    action, needed = _ACTIONS[name]
+    request.enforce(needed, server)
+    return action(request, server, arguments)

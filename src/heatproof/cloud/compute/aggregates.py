@@ -14,7 +14,6 @@ from heatproof.cloud.web import Refusal, Reply, Request
 _ZONE = "availability_zone"
 _ZONE_NAME = checks.text(empty=False, pattern=r"^(?!\s)[^:]*(?<!\s)\Z")
 _FIELDS = {"name": common.NAME, _ZONE: checks.nullable(_ZONE_NAME)}
-_HOST = checks.record({"host": checks.text(empty=False)}, ["host"])
 
 
 def _metadata(value: Any) -> Any:
@@ -131,7 +130,7 @@ def _move(state: State, aggregate: Row, host: Row, is_member: bool) -> None:
 
 
 def _add_host(state: State, aggregate: Row, body: Any) -> None:
-    host = hosts.find(state, checks.checked("add_host", body, _HOST)["host"], 404)
+    host = hosts.find(state, common.argument("add_host", body, "host", common.NAME), 404)
     if host["id"] in aggregate["hosts"]:
         raise Refusal(409, f"Aggregate {aggregate['_serial']} already has host {host['id']}.")
     _require_one_zone(state, aggregate, [host["id"]], aggregate["metadata"].get(_ZONE), 409)
@@ -139,15 +138,14 @@ def _add_host(state: State, aggregate: Row, body: Any) -> None:
 
 
 def _remove_host(state: State, aggregate: Row, body: Any) -> None:
-    host = hosts.find(state, checks.checked("remove_host", body, _HOST)["host"], 404)
+    host = hosts.find(state, common.argument("remove_host", body, "host", common.NAME), 404)
     if host["id"] not in aggregate["hosts"]:
         raise Refusal(404, f"Cannot remove host {host['id']} in aggregate {aggregate['_serial']}")
     _move(state, aggregate, host, False)
 
 
 def _set_metadata(state: State, aggregate: Row, body: Any) -> None:
-    check = checks.record({"metadata": _metadata}, ["metadata"])
-    _change_metadata(state, aggregate, checks.checked("set_metadata", body, check)["metadata"])
+    _change_metadata(state, aggregate, common.argument("set_metadata", body, "metadata", _metadata))
 
 
 _ACTIONS = {

@@ -11,7 +11,8 @@ from itertools import product
 from string import ascii_lowercase
 
 from heatproof.cloud import checks
-from heatproof.cloud.compute import common, guests, history, strays
+from heatproof.cloud.compute import common, guests, history, queries, strays
+from heatproof.cloud.compute.rules import rule
 from heatproof.cloud.state import State, job
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import common as cinder
@@ -19,6 +20,7 @@ from heatproof.cloud.volume import volumes
 from heatproof.cloud.volume.common import invalid_volume
 from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
+_SWAP = rule("os-volumes-attachments:swap", "admin")
 _STATES = ("active", "paused", "stopped", "resized", "soft-delete")
 _LETTERS = ["".join(each) for n in (1, 2) for each in product(ascii_lowercase, repeat=n)]
 _DEVICE = r"^(/dev/x?[a-z]?d?)([a-z]+)[0-9]*$"
@@ -180,7 +182,8 @@ def _find(state: State, server: Row, volume_id: str) -> Row:
 
 
 def index(request: Request, server_id: str) -> Reply:
-    rows = of(request.state, common.find(request, server_id))
+    queries.only(request, 75, ("limit", "offset"))
+    rows = queries.window(request, of(request.state, common.find(request, server_id)))
     return 200, {"volumeAttachments": [_view(request, row) for row in rows]}
 
 
@@ -228,7 +231,7 @@ def update(request: Request, server_id: str, volume_id: str) -> Reply:
     fields = checks.member(request.json(), "volumeAttachment", check)
     server = common.find(request, server_id)
     if request.version < 85 or fields["volumeId"] != volume_id:
-        request.require_admin("os_compute_api:os-volumes-attachments:swap")
+        request.enforce(_SWAP, server)
         raise not_implemented("swapping volumes")
     attachment = _find(request.state, server, volume_id)
     current = _view(request, attachment)

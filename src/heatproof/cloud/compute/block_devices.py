@@ -1,5 +1,6 @@
 """The block device mappings of a new server, in their old and new forms."""
 
+import json
 from typing import Any
 
 from heatproof.cloud import checks
@@ -47,10 +48,43 @@ def _from_old(mapping: Row) -> Row:
     }
 
 
-def read(request: Request, fields: Row) -> list[Row]:
+def _of_image(image: Row) -> list[Row]:
+    """Those of an image that stands for a server's volumes. Its owner may have written anything."""
+    properties = images.properties(image)
+    try:
+        listed = json.loads(properties.get("block_device_mapping", "[]"))
+        given = [{k: v for k, v in mapping.items() if v is not None} for mapping in listed]
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise _invalid(f"The mappings of image {image['id']} cannot be read.") from None
+    check = checks.array(checks.record(_NEW_FIELDS, extra=True))
+    mappings = checks.checked("block_device_mapping", given, check)
+    if "bdm_v2" not in properties:
+        return [_from_old(mapping) for mapping in mappings]
+    return [{"uuid": m.get(f"{m.get('source_type')}_id"), **m} for m in mappings]
+
+
+def _replaces(mapping: Row, other: Row) -> bool:
+    names = {each.get("device_name", "").removeprefix("/dev/") for each in (mapping, other)}
+    if (mapping.get("source_type"), mapping.get("destination_type")) == ("image", "local"):
+        return False
+    is_root = mapping.get("boot_index") == other.get("boot_index") == 0
+    return is_root or (len(names) == 1 and "" not in names)
+
+
+def _check_local(mappings: list[Row], flavor: Row) -> None:
+    blank = [m for m in mappings if (m["source_type"], m["destination_type"]) == ("blank", "local")]
+    swap_mb = sum(m.get("volume_size", 0) for m in blank if m.get("guest_format") == "swap")
+    other_gb = sum(m.get("volume_size", 0) for m in blank if m.get("guest_format") != "swap")
+    if swap_mb > flavor["swap"]:
+        raise Refusal(400, "Swap drive requested is larger than instance type allows.")
+    if other_gb > flavor["OS-FLV-EXT-DATA:ephemeral"]:
+        raise Refusal(400, "Ephemeral disks requested are larger than the instance type allows.")
+
+
+def read(request: Request, fields: Row, flavor: Row, image: Row | None) -> list[Row]:
     """The mappings that are volumes, in the new form, with the root disk first."""
     old, new = fields.get("block_device_mapping"), fields.get("block_device_mapping_v2")
-    has_image = bool(fields.get("imageRef"))
+    has_image = image is not None
     if old and new:
         raise Refusal(
             400, "Using different block_device_mapping syntaxes is not allowed in the same request."
@@ -59,13 +93,17 @@ def read(request: Request, fields: Row) -> list[Row]:
         check = checks.array(checks.record(_OLD_FIELDS))
         mappings = [_from_old(m) for m in checks.checked("block_device_mapping", old, check)]
     else:
-        check = common.versioned(_NEW_FIELDS, {"tag": 42, "volume_type": 67}, request.version)
+        since = {"tag": 32 if request.version == 32 else 42, "volume_type": 67}
+        check = common.versioned(_NEW_FIELDS, since, request.version)
         mappings = checks.checked("block_device_mapping_v2", new or [], checks.array(check))
+    inherited = _of_image(image) if image else []
+    mappings += [m for m in inherited if not any(_replaces(own, m) for own in mappings)]
     mappings = [mapping for mapping in mappings if not mapping.get("no_device")]
     if not (has_image or mappings):
         raise Refusal(400, "Missing imageRef attribute")
     for mapping in mappings:
         _check_one(request, mapping)
+    _check_local(mappings, flavor)
     if has_image:  # It is the root disk, unless a mapping for the same image says so itself.
         mappings = [
             m for m in mappings if (m["source_type"], m["destination_type"]) != ("image", "local")

@@ -1,11 +1,8 @@
 """POST /servers: what Nova checks before it answers 202. `lifecycle` does the rest."""
 
-import base64
 import re
-from functools import cache
-from typing import Any
 
-from heatproof.cloud import checks
+from heatproof.cloud import checks, policy
 from heatproof.cloud.compute import (
     block_devices,
     common,
@@ -14,79 +11,29 @@ from heatproof.cloud.compute import (
     guests,
     history,
     hosts,
-    interfaces,
     keypairs,
     lifecycle,
     limits,
+    networking,
+    scheduler,
 )
+from heatproof.cloud.compute.fields import HINTS, to_create
+from heatproof.cloud.compute.rules import rule
 from heatproof.cloud.image import images
-from heatproof.cloud.network import addresses, security_groups
-from heatproof.cloud.network.collection import check_quota
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
-from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
+from heatproof.cloud.web import Refusal, Reply, Request
 
-
-def user_data(value: Any) -> Any:
-    try:
-        base64.b64decode(checks.text(65535)(value))
-    except ValueError:
-        raise checks.Invalid(f"{value!r} is not a 'base64'") from None
-    return value
-
-
-def _ids(value: Any) -> Any:
-    return checks.array(checks.uuid)(value if isinstance(value, list) else [value])
-
-
-# What an update or a rebuild can change too, and the microversion that brought each field.
-EDITABLE = {
-    "name": common.NAME,
-    "description": checks.OPTIONAL_TEXT,
-    "hostname": checks.text(empty=False, pattern="^[a-zA-Z0-9]+[a-zA-Z0-9-.]*$"),
-    "accessIPv4": checks.ip_address,
-    "accessIPv6": checks.ip_address,
-    "OS-DCF:diskConfig": checks.one_of("AUTO", "MANUAL"),
+MOST_AT_ONCE = 1000  # A project may have no quota to stop it.
+_FORCED_HOST = rule("servers:create:forced_host", "admin")
+_DESTINATION = policy.rule("compute:servers:create:requested_destination", "admin")
+_NETWORKS = rule("servers:create:attach_network", "member")
+_VOLUMES = rule("servers:create:attach_volume", "member")
+_ZERO_DISK = rule("servers:create:zero_disk_flavor", "admin")
+_DEFAULTS = {
+    **dict.fromkeys(("description", "key_name", "user_data")),
+    **{"accessIPv4": "", "accessIPv6": "", "OS-DCF:diskConfig": "MANUAL", "config_drive": False},
 }
-SINCE = {"description": 19, "tags": 52, "hostname": 90}
-PERSONALITY = checks.array(checks.record({"path": checks.TEXT, "contents": user_data}), longest=5)
-
-_NETWORK = {
-    "uuid": checks.TEXT,
-    "port": checks.nullable(checks.uuid),
-    "fixed_ip": checks.ip_address,
-    "tag": common.TAG,
-}
-_HINTS = checks.record(
-    {"group": checks.uuid, "same_host": _ids, "different_host": _ids}, extra=True
-)
-
-
-@cache
-def _schema(version: int) -> checks.Check:
-    listed = checks.array(common.versioned(_NETWORK, {"tag": 42}, version))
-    fields = {
-        **EDITABLE,
-        "imageRef": lambda value: value if value == "" else checks.uuid(value),
-        "flavorRef": common.reference,
-        "adminPass": checks.TEXT,
-        "metadata": checks.metadata,
-        "networks": lambda v: v if version >= 37 and v in ("auto", "none") else listed(v),
-        "availability_zone": common.NAME,
-        "block_device_mapping": checks.array(checks.anything),
-        "block_device_mapping_v2": checks.array(checks.anything),
-        "config_drive": checks.boolean,
-        "key_name": common.NAME,
-        "min_count": checks.integer(1),
-        "max_count": checks.integer(1),
-        "return_reservation_id": checks.boolean,
-        "security_groups": checks.array(checks.record({"name": common.NAME})),
-        "user_data": user_data,
-        "tags": common.TAGS,
-        **({"personality": PERSONALITY} if version < 57 else {}),
-    }
-    required = ("name", "flavorRef", *(["networks"] if version >= 37 else []))
-    return common.versioned(fields, SINCE, version, required)
 
 
 def facts_of(image: Row) -> Row:
@@ -102,9 +49,13 @@ def _root_facts(state: State, image_id: str | None, root: Row) -> Row:
     return facts_of(image) if image else common.boot_facts("raw", {})
 
 
-def check_key(request: Request, name: str | None) -> None:
-    if name and not keypairs.get(request.state, request.caller.user_id, name):
+def check_contents(request: Request, project_id: str, fields: Row) -> None:
+    """Of what a guest is given, when it is built or rebuilt."""
+    state, key_name = request.state, fields.get("key_name")
+    if key_name and not keypairs.get(state, request.caller.user_id, key_name):
         raise Refusal(400, "Invalid key_name provided.")
+    limits.check_metadata(state, project_id, fields.get("metadata", {}))
+    limits.check_files(state, project_id, fields.get("personality", []))
 
 
 def check_image(image: Row, flavor: Row, *, on_volume: bool) -> None:
@@ -121,94 +72,12 @@ def check_image(image: Row, flavor: Row, *, on_volume: bool) -> None:
         )
 
 
-def find_group(state: State, project_id: str, name: str) -> Row | None:
-    """A security group of this project, by name or id."""
-    default = security_groups.default_group(state, project_id)
-    if name == "default":
-        return default
-    named = [state.security_groups.get(name), *state.security_groups.where("name", name)]
-    found = [group for group in named if group and group["project_id"] == project_id]
-    if len(found) > 1:
-        raise Refusal(
-            409, f"Multiple security groups found matching '{name}'. Use an ID to be more specific."
-        )
-    return found[0] if found else None
-
-
-def _security_groups(request: Request, asked: list[Row]) -> list[str]:
-    names = list(dict.fromkeys(entry["name"] for entry in asked if "name" in entry))
-    ids = []
-    for name in names if names != ["default"] else ():
-        group = find_group(request.state, request.caller.project_id, name)
-        if group is None:
-            raise Refusal(400, f"Unable to find security_group with name or id '{name}'")
-        ids.append(group["id"])
-    return list(dict.fromkeys(ids))
-
-
-def _networks(request: Request, asked: list[Row] | str | None) -> list[Row]:
-    state, caller = request.state, request.caller
-    if asked == "none":
-        return []
-    if not asked or isinstance(asked, str):
-        network = interfaces.only_network(state, caller.project_id, 409)
-        if network is None and asked == "auto":
-            raise Refusal(
-                400, f"Unable to automatically allocate a network for project {caller.project_id}"
-            )
-        asked = [{"uuid": network["id"]}] if network else []
-    for wanted in asked:
-        if wanted.get("port"):
-            _check_port(request, wanted)
-        else:
-            _check_network(request, wanted)
-    port_ids = [wanted["port"] for wanted in asked if wanted.get("port")]
-    if len(set(port_ids)) < len(port_ids):
-        raise Refusal(400, f"Port {port_ids[0]} is specified more than once.")
-    if to_make := len(asked) - len(port_ids):
-        try:
-            check_quota(state, "port", caller.project_id, more=to_make)
-        except Refusal:
-            raise Refusal(403, "Maximum number of ports exceeded") from None
-    return asked
-
-
-def _check_port(request: Request, wanted: Row) -> None:
-    if "fixed_ip" in wanted:
-        raise Refusal(
-            400,
-            f"Specified Fixed IP '{wanted['fixed_ip']}' cannot be used with port "
-            f"'{wanted['port']}': the two cannot be specified together.",
-        )
-    port = interfaces.free_port(request.state, request.caller, wanted["port"], 400)
-    if not port["fixed_ips"]:
-        raise Refusal(400, f"Port {port['id']} requires a FixedIP in order to be used.")
-
-
-def _check_network(request: Request, wanted: Row) -> None:
-    state, network_id = request.state, wanted.get("uuid")
-    if not checks.is_uuid(network_id):
-        raise Refusal(
-            400, f"Bad networks format: network uuid is not in proper format ({network_id})"
-        )
-    network = interfaces.find_network(state, request.caller, wanted["uuid"], 400)
-    subnets = state.subnets.where("network_id", network["id"])
-    if not subnets:
-        raise Refusal(400, f"Network {network_id} requires a subnet in order to boot instances on.")
-    for subnet in subnets if "fixed_ip" in wanted else ():
-        if holder := addresses.holder(state, subnet["id"], wanted["fixed_ip"]):
-            raise Refusal(
-                400,
-                f"Fixed IP address {wanted['fixed_ip']} is already in use on instance "
-                f"{holder['device_id']}.",
-            )
-
-
 def _group_id(request: Request, hints: Row) -> str:
     if "group" not in hints:
         return ""
-    state, group_id = request.state, str(groups.find(request, hints["group"], 400)["id"])
-    limit = limits.of(state, request.caller.project_id)["server_group_members"]
+    state, caller = request.state, request.caller
+    group_id = str(groups.find(request, hints["group"], 400)["id"])
+    limit = limits.of(state, caller.project_id, caller.user_id)["server_group_members"]
     if 0 <= limit <= len(state.servers.where("group_id", group_id)):
         raise Refusal(403, "Quota exceeded, too many servers in group")
     return group_id
@@ -220,50 +89,74 @@ def _hostname(name: str) -> str:
     )
 
 
-def create(request: Request) -> Reply:
-    state, caller, body = request.state, request.caller, request.json()
-    fields = checks.member(body, "server", _schema(request.version))
-    hints = body.get("os:scheduler_hints") or body.get("OS-SCH-HNT:scheduler_hints") or {}
-    hints = checks.checked("os:scheduler_hints", hints, _HINTS)
-    if max(fields.get("min_count", 1), fields.get("max_count", 1)) > 1:
-        raise not_implemented("creating several servers in one request")
-    if fields.get("return_reservation_id"):
-        raise not_implemented("reservation ids")
-    mappings = block_devices.read(request, fields)
-    flavor = flavors.find(state, fields["flavorRef"], 400)
-    if fields.get("imageRef"):
-        image = images.get(state, caller, fields["imageRef"])
-        if image is None:
-            raise Refusal(400, "Can not find requested image")
-        check_image(image, flavor, on_volume=any(m.get("boot_index") == 0 for m in mappings))
-    zone = fields.get("availability_zone")
-    if zone and not any(hosts.zone_of(state, name) == zone for name in state.hosts.rows):
+def _place(request: Request, fields: Row) -> tuple[str | None, str | None]:
+    """The zone that the server must stay in, and the host that it must start on."""
+    state = request.state
+    zone, *forced = fields.get("availability_zone", "").split(":")
+    if len(forced) > 2:
+        raise Refusal(400, "Invalid input received: Unable to parse availability_zone")
+    asked = [fields[name] for name in ("host", "hypervisor_hostname") if name in fields]
+    if forced := [name for name in forced if name]:
+        request.enforce(_FORCED_HOST)
+        if asked:
+            raise Refusal(400, "`host` and the form zone:host:node are mutually exclusive.")
+        # A host is its own node, so two different names match none. The host outranks the zone.
+        host = ":".join(dict.fromkeys(forced))
+        return zone if zone == hosts.zone_of(state, host) else None, host
+    if asked:
+        request.enforce(_DESTINATION)
+        if hosts.find(state, asked[0], 400)["id"] != asked[-1]:
+            raise Refusal(400, f"Compute host {asked[0]} could not be found.")
+    usable = (host["id"] for host in hosts.registered(state) if not host["disabled"])
+    if zone and not any(hosts.zone_of(state, name) == zone for name in usable):
         raise Refusal(400, "The requested availability zone is not available")
-    check_key(request, fields.get("key_name"))
-    limits.check_metadata(state, caller.project_id, fields.get("metadata", {}))
-    plan: Row = {
-        "security_groups": _security_groups(request, fields.get("security_groups", [])),
-        "networks": _networks(request, fields.get("networks")),
-    }
-    limits.check_room(
-        state, caller.project_id, cores=flavor["vcpus"], instances=1, ram=flavor["ram"]
-    )
+    return zone or None, asked[0] if asked else None
+
+
+def _counts(fields: Row) -> tuple[int, int]:
+    fewest = fields.get("min_count", 1)
+    most = fields.get("max_count", fewest)
+    if fewest > most:
+        raise Refusal(400, "min_count must be <= max_count")
+    if fewest > MOST_AT_ONCE:
+        raise Refusal(403, f"Quota exceeded for instances: at most {MOST_AT_ONCE} at once.")
+    if most > 1 and "hostname" in fields:
+        raise Refusal(400, "Unable to allocate a single hostname to multiple instances")
+    return fewest, min(most, MOST_AT_ONCE)
+
+
+def _disks(request: Request, fields: Row, flavor: Row, count: int) -> list[Row]:
+    if fields.get("block_device_mapping") or fields.get("block_device_mapping_v2"):
+        request.enforce(_VOLUMES)
+    image = images.get(request.state, request.caller, fields.get("imageRef", ""))
+    if image is None and fields.get("imageRef"):
+        raise Refusal(400, "Can not find requested image")
+    mappings = block_devices.read(request, fields, flavor, image)
+    on_volume = any(mapping.get("boot_index") == 0 for mapping in mappings)
+    if image:
+        check_image(image, flavor, on_volume=on_volume)
+    if not (on_volume or flavor["disk"] or request.allows(_ZERO_DISK)):
+        raise Refusal(403, "Only volume-backed servers are allowed for flavors with zero disk.")
+    if count > 1 and any(mapping["source_type"] == "volume" for mapping in mappings):
+        raise Refusal(400, "Cannot attach one or more volumes to multiple instances")
+    return mappings
+
+
+def _add(request: Request, fields: Row, mappings: list[Row], suffix: str, **given: object) -> Row:
+    state, name = request.state, fields["name"] + suffix
     root = mappings[0] if mappings and mappings[0].get("boot_index") == 0 else {}
-    defaults = {
-        **dict.fromkeys(("description", "key_name", "user_data", "host", "fault", "launched_at")),
-        **dict.fromkeys(("locked_by", "locked_reason", "before_resize")),
-        **{"accessIPv4": "", "accessIPv6": "", "OS-DCF:diskConfig": "MANUAL"},
-        **{"metadata": {}, "config_drive": False, "hostname": _hostname(fields["name"])},
-    }
-    server = state.servers.add(
+    return state.servers.add(
         {
             "id": state.uuid(),
-            "name": fields["name"],
-            "_name": fields["name"].lower(),
-            "project_id": caller.project_id,
-            "user_id": caller.user_id,
-            **{name: fields.get(name, default) for name, default in defaults.items()},
-            **flavors.embedded(flavor),
+            "name": name,
+            "_name": name.lower(),
+            "project_id": request.caller.project_id,
+            "user_id": request.caller.user_id,
+            **{field: fields.get(field, default) for field, default in _DEFAULTS.items()},
+            **dict.fromkeys(("host", "fault", "launched_at", "before_resize")),
+            **dict.fromkeys(("locked_by", "locked_reason")),
+            "hostname": fields.get("hostname") or _hostname(fields["name"]) + suffix,
+            "metadata": fields.get("metadata", {}),
             "image_id": fields.get("imageRef", ""),
             "tags": sorted(set(fields.get("tags", ()))),
             "vm_state": "building",
@@ -274,25 +167,54 @@ def create(request: Request) -> Reply:
             "guest": guests.new(state.settings.driver),
             "on_volume": bool(root),
             "image": _root_facts(state, fields.get("imageRef"), root),
-            "zone": zone,
-            "group_id": _group_id(request, hints),
-            "hints": hints,
             "given_ports": [],
             "port_tags": {},
             "root_device_name": root.get("device") or "/dev/sda",
             "created_at": state.stamp(),
             "updated_at": state.stamp(),
+            **given,
         }
     )
-    plan["volumes"] = block_devices.apply(request, server, mappings)
-    history.begin(request, server, "create")
-    state.later(lifecycle.schedule_server, server, plan, slow=False, queue=server["id"])
-    links = common.links_of(request, f"servers/{server['id']}")
+
+
+def create(request: Request) -> Reply:
+    state, caller, body = request.state, request.caller, request.json()
+    fields = checks.member(body, "server", to_create(request.version))
+    if request.version < 19:
+        fields["description"] = fields["name"]
+    hints = body.get("os:scheduler_hints") or body.get("OS-SCH-HNT:scheduler_hints") or {}
+    hints = checks.checked("os:scheduler_hints", hints, HINTS)
+    (fewest, most), (zone, host) = _counts(fields), _place(request, fields)
+    if fields.get("networks") not in (None, [], "none"):
+        request.enforce(_NETWORKS)
+    flavor = flavors.find(request, fields["flavorRef"], 400)
+    scheduler.check_specs(flavors.specs(flavor))
+    mappings = _disks(request, fields, flavor, most)
+    check_contents(request, caller.project_id, fields)
+    count = limits.check_size(state, caller.project_id, caller.user_id, flavor, fewest, most)
+    plan = {
+        "security_groups": networking.security_groups(request, fields.get("security_groups", [])),
+        "networks": networking.networks(request, fields.get("networks"), count),
+        "host": host,
+    }
+    made: list[Row] = []
+    for index in range(count):
+        given = flavors.embedded(flavor) | {"zone": zone, "hints": hints}
+        given |= {"first_id": made[0]["id"], "launch_index": index} if made else {}
+        given["group_id"] = _group_id(request, hints)
+        server = _add(request, fields, mappings, f"-{index + 1}" * (count > 1), **given)
+        own_plan = plan | {"volumes": block_devices.apply(request, server, mappings)}
+        history.begin(request, server, "create")
+        state.later(lifecycle.schedule_server, server, own_plan, slow=False, queue=server["id"])
+        made.append(server)
+    if fields.get("return_reservation_id"):
+        return 202, {"reservation_id": common.reservation_id(made[0])}
+    links = common.links_of(request, f"servers/{made[0]['id']}")
     request.reply_headers["Location"] = links[0]["href"]
     view = {
-        "id": server["id"],
+        "id": made[0]["id"],
         "links": links,
-        "OS-DCF:diskConfig": server["OS-DCF:diskConfig"],
+        "OS-DCF:diskConfig": made[0]["OS-DCF:diskConfig"],
         "security_groups": fields.get("security_groups") or [{"name": "default"}],
         "adminPass": fields.get("adminPass") or common.new_password(state),
     }

@@ -13,6 +13,8 @@ from heatproof.cloud.web import Refusal, Request, links
 NAME = checks.text(empty=False, pattern=r"^\S(.*\S)?\Z")
 TAG = checks.text(60, empty=False, pattern="^[^,/]*$")
 TAGS = checks.array(TAG, longest=50)
+SETTLED = ("active", "paused", "suspended", "stopped")
+BOOT_NAMES = ("kernel_id", "ramdisk_id", "os_command_line")
 _PASSWORD_LETTERS = "23456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 
 
@@ -64,6 +66,17 @@ def action(request: Request, known: Container[str]) -> tuple[str, Any]:
     if name not in known:
         raise Refusal(400, f"There is no such action: {name}")
     return name, arguments
+
+
+def argument(action: str, body: Any, name: str, check: checks.Check) -> Any:
+    """That of an action that has only one."""
+    return checks.checked(action, body, checks.record({name: check}, [name]))[name]
+
+
+def check_project(request: Request, project_id: str) -> None:
+    """Nova asks Keystone with the caller's token, so only an admin is ever told no."""
+    if request.caller.is_admin and project_id not in request.state.projects.rows:
+        raise Refusal(400, f"Project ID {project_id} is not a valid project.")
 
 
 def require_before(request: Request, version: int) -> None:
@@ -130,8 +143,9 @@ def new_password(state: State) -> str:
 
 def boot_facts(disk_format: str, properties: Row) -> Row:
     """What a server keeps of its image, which may change or go."""
-    names = ("kernel_id", "ramdisk_id", "os_command_line")
-    return {"format": disk_format} | {name: properties.get(name) for name in names}
+    facts = {"format": disk_format} | {name: properties.get(name) for name in BOOT_NAMES}
+    traits = {k: v for k, v in properties.items() if k.startswith("trait:") and v == "required"}
+    return facts | ({"traits": traits} if traits else {})
 
 
 def ports_of(state: State, server: Row) -> list[Row]:

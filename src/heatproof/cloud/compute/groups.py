@@ -1,11 +1,13 @@
 """Server groups. The scheduler honours their policies."""
 
-from heatproof.cloud import checks, paging
-from heatproof.cloud.compute import limits
+from heatproof.cloud import checks
+from heatproof.cloud.compute import limits, queries
 from heatproof.cloud.compute.common import NAME
+from heatproof.cloud.compute.rules import rule
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Reply, Request
 
+_ALL_PROJECTS = rule("os-server-groups:index:all_projects", "admin")
 _POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")
 _RULES = checks.record({"max_server_per_host": checks.integer(1)})
 
@@ -40,24 +42,20 @@ def create(request: Request) -> Reply:
         (fields["policy"],) = fields.pop("policies")
     if fields["rules"] and fields["policy"] != "anti-affinity":
         raise Refusal(400, "Only anti-affinity policy supports rules.")
-    limit = limits.of(state, caller.project_id)["server_groups"]
-    if 0 <= limit <= len(state.server_groups.where("project_id", caller.project_id)):
-        raise Refusal(403, "Quota exceeded, too many server groups.")
+    try:
+        limits.check_room(state, caller.project_id, caller.user_id, server_groups=1)
+    except Refusal:
+        raise Refusal(403, "Quota exceeded, too many server groups.") from None
     fields |= {"id": state.uuid(), "project_id": caller.project_id, "user_id": caller.user_id}
     return 200, {"server_group": _view(request, state.server_groups.add(fields))}
 
 
 def index(request: Request) -> Reply:
     table = request.state.server_groups
-    everyone = request.caller.is_admin and "all_projects" in request.query
+    queries.only(request, 75, ("all_projects", "limit", "offset"))
+    everyone = "all_projects" in request.query and request.allows(_ALL_PROJECTS)
     rows = table.rows.values() if everyone else table.where("project_id", request.caller.project_id)
-    start = paging.number_param(request, "offset", 0)
-    limit = min(
-        paging.number_param(request, "limit", 0) or paging.LARGEST_PAGE, paging.LARGEST_PAGE
-    )
-    return 200, {
-        "server_groups": [_view(request, row) for row in list(rows)[start : start + limit]]
-    }
+    return 200, {"server_groups": [_view(request, row) for row in queries.window(request, rows)]}
 
 
 def show(request: Request, group_id: str) -> Reply:

@@ -3,14 +3,18 @@
 import base64
 import hashlib
 import textwrap
+from collections.abc import Iterable
+from functools import partial
 
-from heatproof.cloud import checks
-from heatproof.cloud.compute import limits
+from heatproof.cloud import checks, paging
+from heatproof.cloud.compute import limits, queries
 from heatproof.cloud.compute.common import versioned
+from heatproof.cloud.compute.rules import enforce_for, rule
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
+_RULES = {name: rule(f"os-keypairs:{name}", "") for name in ("index", "create", "show", "delete")}
 _OLD_NAME = checks.text(empty=False, pattern=r"^[_\- a-zA-Z0-9]+$")
 _NEW_NAME = checks.text(empty=False, pattern=r"^[@._\- a-zA-Z0-9]+$")
 _FIELDS = {
@@ -61,10 +65,9 @@ def _generate(state: State) -> tuple[str, str]:
 
 
 def _owner(request: Request, user_id: str | None, action: str) -> str:
-    if request.version < 10 or user_id in (None, request.caller.user_id):
-        return request.caller.user_id
-    request.require_admin(f"os_compute_api:os-keypairs:{action}")
-    return str(user_id)
+    owner = user_id if user_id and request.version >= 10 else request.caller.user_id
+    enforce_for(request, _RULES[action], user_id=owner)
+    return owner
 
 
 def _view(request: Request, keypair: Row) -> Row:
@@ -73,6 +76,7 @@ def _view(request: Request, keypair: Row) -> Row:
 
 
 def _find(request: Request, name: str, action: str) -> Row:
+    queries.only(request, 75, ("user_id",))
     user_id = _owner(request, request.param("user_id"), action)
     keypair = get(request.state, user_id, name)
     if keypair is None:
@@ -87,7 +91,7 @@ def create(request: Request) -> Reply:
     check = versioned(known, {"type": 2, "user_id": 10}, version, required)
     fields = {"type": "ssh", **checks.member(request.json(), "keypair", check)}
     user_id, name = _owner(request, fields.get("user_id"), "create"), fields["name"]
-    limit = limits.of(state, request.caller.project_id)["key_pairs"]
+    limit = limits.of(state, request.caller.project_id, user_id)["key_pairs"]
     if 0 <= limit <= len(state.keypairs.where("user_id", user_id)):
         raise Refusal(403, "Quota exceeded, too many key pairs.")
     extra = {"user_id": user_id}
@@ -104,11 +108,19 @@ def create(request: Request) -> Reply:
     }
 
 
+def _by_name(rows: Iterable[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: row["name"])
+
+
 def index(request: Request) -> Reply:
-    user_id = _owner(request, request.param("user_id"), "index")
-    rows = sorted(request.state.keypairs.where("user_id", user_id), key=lambda row: row["name"])
-    after = request.param("marker") or ""
-    return 200, {"keypairs": [{"keypair": _view(request, r)} for r in rows if r["name"] > after]}
+    queries.only(request, 75, ("user_id", *queries.PAGING))
+    state, user_id = request.state, _owner(request, request.param("user_id"), "index")
+    page, following = _by_name(state.keypairs.where("user_id", user_id)), None
+    if request.version >= 35:
+        marked = partial(get, state, user_id)
+        page, following = queries.page(request, page, marked, _by_name, "name")
+    views = [{"keypair": _view(request, row)} for row in page]
+    return 200, paging.listing(request, "keypairs", views, following)
 
 
 def show(request: Request, name: str) -> Reply:

@@ -1,42 +1,80 @@
-"""Nova's quotas."""
+"""Nova's quotas, and what counts against them.
 
-from heatproof.cloud import checks, quotas
+A limit comes from the narrowest scope that sets it: a user in a project, the project, or the class
+`default`. A user must keep within the project's limits too.
+"""
+
+from base64 import b64decode
+
+from heatproof.cloud import quotas
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
-from heatproof.cloud.web import Refusal, Reply, Request
+from heatproof.cloud.web import Refusal
 
-_QUOTA_SET = checks.record(
-    dict.fromkeys(quotas.DEFAULTS["compute"], checks.integer(-1)) | {"force": checks.boolean}
-)
+DEFAULT_CLASS = "class default"
 
 
-def of(state: State, project_id: str) -> dict[str, int]:
-    return quotas.limits(state, "compute", project_id)
+def key(*scope: str | None) -> str:
+    """The id of a scope's row in `quotas`."""
+    return " ".join(filter(None, ("compute", *scope)))
 
 
-def _usage(state: State, project_id: str) -> dict[str, int]:
-    flavors = [server["flavor"] for server in state.servers.where("project_id", project_id)]
+def stored(state: State, *scope: str | None) -> dict[str, int]:
+    row = state.quotas.get(key(*scope))
+    return dict(row["limits"]) if row else {}
+
+
+def defaults(state: State) -> dict[str, int]:
+    return quotas.DEFAULTS["compute"] | stored(state, DEFAULT_CLASS)
+
+
+def of(state: State, project_id: str, user_id: str | None = None) -> dict[str, int]:
+    own = stored(state, project_id, user_id) if user_id else {}
+    return defaults(state) | stored(state, project_id) | own
+
+
+def usage(state: State, project_id: str, user_id: str | None = None) -> dict[str, int]:
+    servers, groups = (
+        [row for row in table.where("project_id", project_id) if user_id in (None, row["user_id"])]
+        for table in (state.servers, state.server_groups)
+    )
+    flavors = [server["flavor"] for server in servers if server["vm_state"] != "soft-delete"]
     return {
         "instances": len(flavors),
         "cores": sum(flavor["vcpus"] for flavor in flavors),
         "ram": sum(flavor["ram"] for flavor in flavors),
-        "server_groups": len(state.server_groups.where("project_id", project_id)),
+        "server_groups": len(groups),
     }
 
 
-def check_room(state: State, project_id: str, **wanted: int) -> None:
-    limits = of(state, project_id)
-    if all(limits[name] < 0 for name in wanted):
-        return
-    used = _usage(state, project_id)
-    if over := [k for k, more in wanted.items() if more > 0 and 0 <= limits[k] < used[k] + more]:
-        names = ", ".join(over)
-        asked, held, most = (", ".join(str(t[k]) for k in over) for t in (wanted, used, limits))
-        raise Refusal(
-            403,
-            f"Quota exceeded for {names}: Requested {asked}, but already used {held} of {most} "
-            f"{names}",
-        )
+def check_room(
+    state: State, project_id: str, user_id: str, fewest: int = 1, most: int = 1, **each: int
+) -> int:
+    """How many times `each` fits, up to `most`. Refuses if that is less than `fewest`."""
+    for scope in (None, user_id):
+        limits = of(state, project_id, scope)
+        if not (names := [name for name in each if each[name] > 0 and limits[name] >= 0]):
+            continue
+        used = usage(state, project_id, scope)
+        fitting = {name: (limits[name] - used[name]) // each[name] for name in names}
+        if over := [name for name in names if fitting[name] < fewest]:
+            wanted = {name: each[name] * fewest for name in over}
+            asked, held, limit = (
+                ", ".join(str(amounts[name]) for name in over) for amounts in (wanted, used, limits)
+            )
+            what = ", ".join(over)
+            raise Refusal(
+                403,
+                f"Quota exceeded for {what}: Requested {asked}, but already used {held} of {limit} "
+                f"{what}",
+            )
+        most = min(most, *fitting.values())
+    return most
+
+
+def check_size(state: State, project_id: str, user_id: str, flavor: Row, *count: int) -> int:
+    each = {"cores": flavor["vcpus"], "instances": 1, "ram": flavor["ram"]}
+    return check_room(state, project_id, user_id, *count, **each)
 
 
 def check_metadata(state: State, project_id: str, metadata: Row) -> None:
@@ -44,60 +82,14 @@ def check_metadata(state: State, project_id: str, metadata: Row) -> None:
         raise Refusal(403, f"Maximum number of metadata items exceeds {limit}")
 
 
-def show(request: Request, project_id: str) -> Reply:
-    if project_id != request.caller.project_id:
-        request.require_admin("os_compute_api:os-quota-sets:show")
-    return 200, {"quota_set": {"id": project_id, **of(request.state, project_id)}}
-
-
-def detail(request: Request, project_id: str) -> Reply:
-    if project_id != request.caller.project_id:
-        request.require_admin("os_compute_api:os-quota-sets:detail")
-    used = _usage(request.state, project_id)
-    details = {
-        name: {"limit": limit, "in_use": used.get(name, 0), "reserved": 0}
-        for name, limit in of(request.state, project_id).items()
-    }
-    return 200, {"quota_set": {"id": project_id, **details}}
-
-
-def change(request: Request, project_id: str) -> Reply:
-    request.require_admin("os_compute_api:os-quota-sets:update")
-    changes = checks.member(request.json(), "quota_set", _QUOTA_SET)
-    if not changes.pop("force", False):
-        for name, used in _usage(request.state, project_id).items():
-            if 0 <= changes.get(name, -1) < used:
-                raise Refusal(
-                    400,
-                    f"Quota limit {changes[name]} for {name} must be greater than or equal to "
-                    f"already used and reserved {used}.",
-                )
-    quotas.set_limits(request.state, "compute", project_id, changes)
-    return 200, {"quota_set": of(request.state, project_id)}
-
-
-def reset(request: Request, project_id: str) -> Reply:
-    request.require_admin("os_compute_api:os-quota-sets:delete")
-    quotas.reset(request.state, "compute", project_id)
-    return 202, None
-
-
-def show_limits(request: Request) -> Reply:
-    state, project_id = request.state, request.caller.project_id
-    most, used = of(state, project_id), _usage(state, project_id)
-    absolute = {
-        "maxTotalCores": most["cores"],
-        "maxTotalInstances": most["instances"],
-        "maxTotalKeypairs": most["key_pairs"],
-        "maxServerMeta": most["metadata_items"],
-        "maxTotalRAMSize": most["ram"],
-        "maxServerGroups": most["server_groups"],
-        "maxServerGroupMembers": most["server_group_members"],
-        "totalRAMUsed": used["ram"],
-        "totalCoresUsed": used["cores"],
-        "totalInstancesUsed": used["instances"],
-        "totalServerGroupsUsed": used["server_groups"],
-    }
-    if request.version < 57:
-        absolute |= {"maxPersonality": 5, "maxPersonalitySize": 10240}
-    return 200, {"limits": {"rate": [], "absolute": absolute}}
+def check_files(state: State, project_id: str, files: list[Row]) -> None:
+    if not files:
+        return
+    limits = of(state, project_id)
+    for name, amount in (
+        ("injected_files", len(files)),
+        ("injected_file_path_bytes", max(len(file["path"]) for file in files)),
+        ("injected_file_content_bytes", max(len(b64decode(file["contents"])) for file in files)),
+    ):
+        if 0 <= limits[name] < amount:
+            raise Refusal(403, f"Personality file limit exceeded: {name} is {limits[name]}.")

@@ -91,3 +91,9 @@ def page(
     del found[limit:]
     is_full = found and len(found) == limit
     return found, request.query_with(marker=found[-1][marker_field]) if is_full else None
+
+
+def window(request: Request, rows: Iterable[Row]) -> list[Row]:
+    """A page by `offset` and `limit`, for the few lists that have no marker."""
+    start, limit = (paging.number_param(request, name, 0) for name in ("offset", "limit"))
+    return oldest_first(rows)[start:][: min(limit or paging.LARGEST_PAGE, paging.LARGEST_PAGE)]

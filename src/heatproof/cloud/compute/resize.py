@@ -25,11 +25,14 @@ def begin(request: Request, server: Row, body: Any) -> Reply:
     state, flavor_id = request.state, checks.checked("resize", body, _RESIZE)["flavorRef"]
     require(request, server, "resize", "active", "stopped")
     common.require_host_up(state, server)
-    new, old = flavors.find(state, flavor_id, 400), server["flavor"]
+    new, old = flavors.find(request, flavor_id, 400), server["flavor"]
     if new["id"] == server["flavor_id"]:
         raise Refusal(400, "When resizing, instances must change flavor!")
+    if old["disk"] and not (new["disk"] or server["on_volume"]):
+        raise Refusal(400, "Server disk was unable to be resized because: Resize to zero disk.")
+    scheduler.check_specs(flavors.specs(new))
     more = {"cores": new["vcpus"] - old["vcpus"], "ram": new["ram"] - old["ram"]}
-    limits.check_room(state, server["project_id"], **more)
+    limits.check_room(state, server["project_id"], server["user_id"], **more)
     record(state, server, "pre-migrating", request.caller.user_id, new_flavor_id=new["id"])
     history.begin(request, server, "resize")
     revise(state, server, task_state="resize_prep")

@@ -1,5 +1,6 @@
 """The choice of a host for a server, and its claim in placement."""
 
+import re
 from collections import Counter
 
 from heatproof.cloud.checks import whole_number
@@ -7,20 +8,37 @@ from heatproof.cloud.compute import hosts, migrations
 from heatproof.cloud.placement import ledger
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
+from heatproof.cloud.web import not_implemented
 
 NO_HOST = "No valid host was found. There are not enough hosts available."
+# Properties of a flavor, as name=value, that ask for hardware which no host has.
+_SPECIAL = re.compile(
+    r"hw:(cpu_policy=(dedicated|mixed)|mem_page_size=(?!small|any)|(numa_nodes|pmem|tpm_version)="
+    r"|(mem|ephemeral)_encryption=(true|yes|on|1))|os:secure_boot=required|pci_passthrough:alias="
+    r"|accel:device_profile=",
+    re.IGNORECASE,
+)
 
 
-def _specs(flavor: Row, prefix: str) -> dict[str, str]:
-    specs = flavor["extra_specs"].items()
-    return {name.removeprefix(prefix): value for name, value in specs if name.startswith(prefix)}
+def check_specs(specs: Row) -> None:
+    if name := next((name for name in specs if name.startswith("capabilities:")), None):
+        raise not_implemented(f"the flavor property {name}")
+
+
+def _specs(specs: Row, family: str) -> list[tuple[str, str]]:
+    """A host is one provider, so numbered groups are all asked of it."""
+    split = ((*name.partition(":"), value) for name, value in specs.items())
+    return [(name, value) for group, _, name, value in split if name and group.startswith(family)]
 
 
 def needs(server: Row, flavor: Row) -> dict[str, int]:
     root_gb = 0 if server["on_volume"] else flavor["disk"]
     disk_gb = root_gb + flavor["ephemeral"] + -(-flavor["swap"] // 1024)
     amounts = {"VCPU": flavor["vcpus"], "MEMORY_MB": flavor["ram"], "DISK_GB": disk_gb}
-    amounts |= {name: whole_number(n) or 0 for name, n in _specs(flavor, "resources:").items()}
+    asked = _specs(flavor["extra_specs"], "resources")
+    amounts |= {name: 0 for name, _ in asked}
+    for name, amount in asked:
+        amounts[name] += whole_number(amount) or 0
     return {name: amount for name, amount in amounts.items() if amount > 0}
 
 
@@ -28,7 +46,10 @@ def fits(state: State, host: Row, server: Row, flavor: Row) -> bool:
     provider = state.resource_providers.get(host["provider_id"])
     if provider is None or not ledger.fits(provider, needs(server, flavor)):
         return False
-    traits = _specs(flavor, "trait:").items()
+    specs = flavor["extra_specs"]
+    if any(_SPECIAL.match(f"{name}={value}") for name, value in specs.items()):
+        return False
+    traits = _specs(specs, "trait") + _specs(server["image"].get("traits", {}), "trait")
     return all((name in provider["traits"]) == (how == "required") for name, how in traits)
 
 

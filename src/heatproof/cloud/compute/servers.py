@@ -1,12 +1,10 @@
 """Servers: show, update and delete, with their addresses, metadata and tags."""
 
 from heatproof.cloud import checks
-from heatproof.cloud.compute import boot, common, history, lifecycle, limits, views
+from heatproof.cloud.compute import common, fields, history, lifecycle, limits, views
 from heatproof.cloud.compute.common import find, revise
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Reply, Request
-
-_SETTLED = ("active", "paused", "suspended", "stopped")
 
 
 def show(request: Request, server_id: str) -> Reply:
@@ -14,7 +12,7 @@ def show(request: Request, server_id: str) -> Reply:
 
 
 def update(request: Request, server_id: str) -> Reply:
-    check = common.versioned(boot.EDITABLE, boot.SINCE, request.version)
+    check = fields.to_update(request.version)
     changes = checks.member(request.json(), "server", check)
     server = find(request, server_id)
     revise(request.state, server, **changes)
@@ -67,7 +65,7 @@ def show_metadata_item(request: Request, server_id: str, key: str) -> Reply:
 
 
 def _store_metadata(request: Request, server: Row, action: str, metadata: Row) -> None:
-    common.require(request, server, action, *_SETTLED, idle=False)
+    common.require(request, server, action, *common.SETTLED, idle=False)
     limits.check_metadata(request.state, server["project_id"], metadata)
     revise(request.state, server, metadata=metadata)
 
@@ -105,7 +103,7 @@ def show_tags(request: Request, server_id: str) -> Reply:
 
 def _store_tags(request: Request, server: Row, action: str, tags: list[str]) -> None:
     request.require_version(26)
-    common.require_state(server, action, *_SETTLED, idle=False)
+    common.require_state(server, action, *common.SETTLED, idle=False)
     revise(request.state, server, tags=sorted(set(checks.checked("tags", tags, common.TAGS))))
 
 

@@ -50,6 +50,9 @@ def status(server: Row) -> str:
 
 
 def power_state(server: Row) -> int:
+    is_idle = server["vm_state"] == "active" and not server["task_state"]
+    if is_idle and server["guest"]["power"] in ("stopped", "paused"):  # Its state was reset.
+        return _POWER_STATES[server["guest"]["power"]]
     return _POWER_STATES.get(server["vm_state"], 0)
 
 
