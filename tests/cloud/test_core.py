@@ -242,8 +242,8 @@ def test_what_is_not_implemented_says_so(world):
     unknown = world.send("network", "GET", "/trunks")
     shelve = world.send("compute", "POST", f"/servers/{world.boot()}/action", {"shelve": None})
     delete = world.send("network", "DELETE", "/trunks/x")
-    download = world.send("image", "GET", f"/images/{world.image}/file")
-    replies = (unknown, shelve, delete, download)
+    fetch = world.send("image", "POST", "/images/x/import", {"method": {"name": "web-download"}})
+    replies = (unknown, shelve, delete, fetch)
     assert [reply.status for reply in replies] == [404, 501, 501, 501]
     assert all(b"does not implement" in reply.body for reply in replies)
 

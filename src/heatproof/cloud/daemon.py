@@ -41,7 +41,8 @@ async def _read(request: web.BaseRequest, files: ExitStack, folder: Path) -> byt
 
 
 def _is_upload(request: web.BaseRequest) -> bool:
-    return request.method == "PUT" and fnmatchcase(request.path, "/image/v2/images/*/file")
+    paths = ("/image/v2/images/*/file", "/image/v2/images/*/stage")
+    return request.method == "PUT" and any(fnmatchcase(request.path, path) for path in paths)
 
 
 class Server:

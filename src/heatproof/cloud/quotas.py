@@ -5,7 +5,7 @@ from heatproof.cloud.state import State
 _COUNTED = {
     "network": "network subnet subnetpool port router floatingip rbac_policy security_group "
     "security_group_rule",
-    "volume": "volumes snapshots gigabytes per_volume_gigabytes backups backup_gigabytes",
+    "volume": "volumes snapshots gigabytes per_volume_gigabytes backups backup_gigabytes groups",
     "compute": "instances cores ram key_pairs server_groups server_group_members "
     "fixed_ips floating_ips security_groups security_group_rules",
 }

@@ -6,8 +6,8 @@ with no data stands for zeros.
 """
 
 import errno
+import io
 import os
-import shutil
 import tempfile
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -18,7 +18,8 @@ from heatproof.cloud.host import layout
 
 WITH_DATA = frozenset(("images", "volumes", "snapshots", "backups"))
 LONGEST_CONSOLE = 100 << 10  # Bytes, as in Nova.
-_CHUNK = 1 << 20
+BLOCK = 1 << 16
+_ZEROS = bytes(BLOCK)
 
 
 class Storage:
@@ -29,6 +30,15 @@ class Storage:
 
     def get(self, kind: str, row_id: str) -> bytes | Path | None:
         return self._data.get((kind, row_id))
+
+    def reading(self, kind: str, row_id: str) -> BinaryIO:
+        """The data as an open file, which is empty if there is none."""
+        data = self.get(kind, row_id)
+        return data.open("rb") if isinstance(data, Path) else io.BytesIO(data or b"")
+
+    def scratch(self) -> BinaryIO:
+        """A file that goes when it is closed."""
+        return io.BytesIO()
 
     def put(self, kind: str, row_id: str, file: BinaryIO) -> None:
         file.seek(0)
@@ -58,10 +68,12 @@ class FolderStorage(Storage):
         path = self._path(kind, row_id)
         return path if path.exists() else None
 
+    def scratch(self) -> BinaryIO:
+        return tempfile.TemporaryFile(dir=self._cloud_folder)
+
     def put(self, kind: str, row_id: str, file: BinaryIO) -> None:
-        file.seek(0)
         with self._writing(kind, row_id) as draft:
-            shutil.copyfileobj(file, draft, _CHUNK)
+            copy_sparse(file, draft)
 
     def copy(self, kind: str, row_id: str, to_kind: str, to_id: str) -> None:
         if source := self.get(kind, row_id):
@@ -105,19 +117,31 @@ class FolderStorage(Storage):
             Path(draft).unlink(missing_ok=True)
 
 
-def copy_sparse(source: BinaryIO, target: BinaryIO) -> None:
-    """Copy a disk without filling in its holes."""
-    descriptor = source.fileno()
-    size, position = os.fstat(descriptor).st_size, 0
+def blocks(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Each block that is not all zeros, with its offset. Holes are passed over unread."""
+    size, position = file.seek(0, os.SEEK_END), 0
+    file.flush()
     while position < size:
-        try:
-            position = os.lseek(descriptor, position, os.SEEK_DATA)
-        except OSError as error:
-            if error.errno != errno.ENXIO:
-                raise
-            break
-        chunk = os.pread(descriptor, _CHUNK, position)
+        if isinstance(file, io.BytesIO):
+            file.seek(position)
+            block = file.read(BLOCK)
+        else:
+            try:
+                position = os.lseek(file.fileno(), position, os.SEEK_DATA) // BLOCK * BLOCK
+            except OSError as error:
+                if error.errno != errno.ENXIO:
+                    raise
+                return
+            block = os.pread(file.fileno(), BLOCK, position)
+        if not _ZEROS.startswith(block):
+            yield position, block
+        position += BLOCK
+
+
+def copy_sparse(source: BinaryIO, target: BinaryIO) -> None:
+    """Copy a disk into an empty file without filling in its holes."""
+    size = source.seek(0, os.SEEK_END)
+    for position, block in blocks(source):
         target.seek(position)
-        target.write(chunk)
-        position += len(chunk) or size
+        target.write(block)
     target.truncate(size)

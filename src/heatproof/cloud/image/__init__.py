@@ -1,1 +1,1 @@
-"""Glance: images, without their data."""
+"""Glance: images and their data."""

@@ -1,16 +1,26 @@
-"""Glance's routes."""
+"""Glance's routes. A handler that takes an image enforces its rule as it finds the image."""
 
 from http import HTTPStatus
 
-from heatproof.cloud.image import images
+from heatproof.cloud import paging
+from heatproof.cloud.image import data, images, imports, listing, members, records, rules, schemas
 from heatproof.cloud.tables import Row
-from heatproof.cloud.web import Refusal, Reply, Request, Router, Service
+from heatproof.cloud.web import Refusal, Request, Router, Service
+
+_NEWEST = 12
+_IMAGE = "/v2/images/{id}"
+_METHODS = {"description": "Import methods available.", "type": "array", "value": imports.METHODS}
+_STORES = [{"id": images.STORE, "default": "true"}]
 
 
-def list_versions(request: Request) -> Reply:
+def _versions(request: Request) -> Row:
     links = [{"rel": "self", "href": f"{request.state.base_url}/image/v2/"}]
-    versions = [("v2.7", "CURRENT"), *((f"v2.{minor}", "SUPPORTED") for minor in range(6, -1, -1))]
-    return 300, {"versions": [{"id": v, "status": s, "links": links} for v, s in versions]}
+    return {
+        "versions": [
+            {"id": f"v2.{n}", "status": "CURRENT" if n == _NEWEST else "SUPPORTED", "links": links}
+            for n in range(_NEWEST, -1, -1)
+        ]
+    }
 
 
 def _error_body(refusal: Refusal) -> Row:
@@ -21,19 +31,40 @@ def _error_body(refusal: Refusal) -> Row:
 
 SERVICE = Service(
     "image",
-    open_routes=Router([("GET", "/", list_versions)]),
+    open_routes=Router(
+        [
+            ("GET", "/", lambda request: (300, _versions(request))),
+            ("GET", "/versions", lambda request: (200, _versions(request))),
+        ]
+    ),
     routes=Router(
         [
-            ("GET", "/v2/images", images.index),
-            ("POST", "/v2/images", images.create),
-            ("GET", "/v2/images/{id}", images.show),
-            ("PATCH", "/v2/images/{id}", images.update),
-            ("DELETE", "/v2/images/{id}", images.delete),
-            ("GET", "/v2/images/{id}/file", images.download),
-            ("PUT", "/v2/images/{id}/file", images.upload),
-            ("PUT", "/v2/images/{id}/tags/{tag}", images.add_tag),
-            ("DELETE", "/v2/images/{id}/tags/{tag}", images.remove_tag),
+            ("GET", "/v2/images", listing.index, rules.LIST),
+            ("POST", "/v2/images", records.create),
+            ("GET", _IMAGE, records.show),
+            ("PATCH", _IMAGE, records.update),
+            ("DELETE", _IMAGE, records.delete),
+            ("PUT", _IMAGE + "/tags/{tag}", records.add_tag),
+            ("DELETE", _IMAGE + "/tags/{tag}", records.remove_tag),
+            ("POST", _IMAGE + "/actions/deactivate", records.deactivate),
+            ("POST", _IMAGE + "/actions/reactivate", records.reactivate),
+            ("GET", _IMAGE + "/file", data.download),
+            ("PUT", _IMAGE + "/file", data.upload),
+            ("PUT", _IMAGE + "/stage", imports.stage),
+            ("POST", _IMAGE + "/import", imports.start),
+            ("GET", _IMAGE + "/tasks", imports.list_tasks),
+            ("GET", _IMAGE + "/members", members.index),
+            ("POST", _IMAGE + "/members", members.create),
+            ("GET", _IMAGE + "/members/{member}", members.show),
+            ("PUT", _IMAGE + "/members/{member}", members.update),
+            ("DELETE", _IMAGE + "/members/{member}", members.delete),
+            # Glance has no rule for these: any token may read them.
+            ("GET", "/v2/schemas/{name}", schemas.show),
+            ("GET", "/v2/info/import", lambda request: (200, {"import-methods": _METHODS})),
+            ("GET", "/v2/info/stores", lambda request: (200, {"stores": _STORES})),
+            ("GET", "/v2/info/usage", lambda request: (200, {"usage": {}})),
         ]
     ),
     error_body=_error_body,
+    prepare=paging.refuse_empty_id,
 )

@@ -4,4 +4,4 @@ from heatproof.cloud.state import State
 
 
 def from_format_1(state: State) -> None:
-    pass
+    """Nothing. An upload's data cannot be added: `images.is_lost` tells such an image."""

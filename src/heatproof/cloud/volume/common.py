@@ -1,13 +1,13 @@
-"""What Cinder's resources share: look-up, lists, metadata, statuses and quotas."""
+"""What Cinder's resources share: look-up, data, statuses and actions."""
 
-import ast
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-from heatproof.cloud import checks, paging, quotas
+from heatproof.cloud import checks
+from heatproof.cloud.policy import Rule
 from heatproof.cloud.state import State, job
 from heatproof.cloud.tables import Row, Table
-from heatproof.cloud.web import Caller, Refusal, Reply, Request, links
+from heatproof.cloud.web import Caller, Refusal, Reply, Request, links, not_implemented
 
 INCORRECT = (
     "The server could not comply with the request since it is either malformed or otherwise "
@@ -17,6 +17,7 @@ NAMING = dict.fromkeys(
     ("name", "description", "display_name", "display_description"), checks.OPTIONAL_TEXT
 )
 METADATA = checks.nullable(checks.metadata)
+GIB = 1 << 30
 
 
 def invalid_volume(reason: str) -> Refusal:
@@ -32,6 +33,19 @@ def find(table: Table, caller: Caller, row_id: str) -> Row:
     if row is None or not caller.owns(row):
         raise Refusal(404, f"{table.kind[:-1].capitalize()} {row_id} could not be found.")
     return row
+
+
+def require_own(request: Request, rule: Rule, project_id: str) -> None:
+    """For a path that names a project. No policy opens another's to whoever is not an admin."""
+    target = {"project_id": project_id}
+    request.enforce(rule, target)
+    if not request.caller.owns(target):
+        raise Refusal(403, rule.complaint.format(rule.name))
+
+
+def since(request: Request, *additions: tuple[int, Row]) -> Row:
+    """The fields that the request's microversion has, from pairs of a version and its fields."""
+    return {k: v for minor, new in additions if request.version >= minor for k, v in new.items()}
 
 
 def naming(fields: Row) -> Row:
@@ -85,6 +99,10 @@ def finish_storage_work(state: State, row: Row, during: str, changes: Row) -> No
 @job
 def remove_storage(state: State, row: Row) -> None:
     state.tables[row["_kind"]].remove(row)
+    state.transfers.remove_where("volume_id", row["id"])
+    for attachment in list(state.volume_attachments.where("volume_id", row["id"])):
+        if not attachment["server_id"]:
+            state.volume_attachments.remove(attachment)
 
 
 def work(state: State, row: Row, during: str, **result: Any) -> None:
@@ -103,84 +121,42 @@ def links_of(request: Request, row: Row) -> list[Row]:
     return links(f"{request.state.base_url}/volume", "v3", f"{row['_kind']}/{row['id']}")
 
 
-def index(
-    request: Request, table: Table, filterable: Iterable[str], view: Callable[[Request, Row], Row]
-) -> Reply:
-    caller = request.caller
-    filters = {}
-    for name, values in request.query.items():
-        if name in filterable or (name == "project_id" and caller.is_admin):
-            filters[name] = values[-1]
-        elif (
-            name not in (*paging.PARAMETERS, "all_tenants", "with_count") and request.version >= 31
-        ):
-            raise Refusal(400, INCORRECT)
-    if not (caller.is_admin and request.flag("all_tenants")):
-        filters["project_id"] = caller.project_id
-    pairs = _metadata_filter(filters.pop("metadata", "{}"))
-    buckets = [table.where(name, v) for name, v in filters.items() if v and name in table.indexes]
-    buckets += [table.where("_metadata", pair) for pair in pairs]
-    rows = [
-        row
-        for row in min(buckets, key=len, default=table.rows.values())
-        if all(pair in row["_metadata"] for pair in pairs)
-        and all(_equal(row[name], wanted) for name, wanted in filters.items())
-    ]
-    page, following = paging.newest_first(request, rows, lambda m: find(table, caller, m))
-    body = paging.listing(request, table.kind, [view(request, row) for row in page], following)
-    return 200, body | ({"count": len(rows)} if request.flag("with_count") else {})
+class Action(NamedTuple):
+    run: Callable[[Request, Row, Any], Reply]  # Takes the object and the checked arguments.
+    check: checks.Check
+    rule: Rule | None  # None if `run` chooses one.
+    since: int = 0
 
 
-def _equal(value: Any, wanted: str) -> bool:
-    return str(value).lower() == wanted.lower() if isinstance(value, bool) else str(value) == wanted
+def arguments(fields: Mapping[str, checks.Check], **required: checks.Check) -> checks.Check:
+    return checks.record({**fields, **required}, required=tuple(required))
 
 
-def _metadata_filter(text: str) -> list[str]:
-    try:
-        return [f"{key}={value}" for key, value in ast.literal_eval(text).items()]
-    except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError, MemoryError):
-        raise Refusal(400, INCORRECT) from None
-
-
-def usage(state: State, project_id: str) -> dict[str, int]:
-    volumes, snapshots, backups = (
-        [row["size"] for row in table.where("project_id", project_id)]
-        for table in (state.volumes, state.snapshots, state.backups)
-    )
-    return {
-        "volumes": len(volumes),
-        "snapshots": len(snapshots),
-        "backups": len(backups),
-        "gigabytes": sum(volumes) + sum(snapshots),
-        "backup_gigabytes": sum(backups),
-        "per_volume_gigabytes": 0,
-    }
-
-
-def check_quota(state: State, project_id: str, kind: str | None, size: int) -> None:
-    """Is there room for `size` more gigabytes, and for one more of this kind?"""
-    limits = quotas.limits(state, "volume", project_id)
-    if all(limit < 0 for limit in limits.values()):
-        return
-    used = usage(state, project_id)
-    space = "backup_gigabytes" if kind == "backups" else "gigabytes"
-    if kind == "volumes" and 0 <= (largest := limits["per_volume_gigabytes"]) < size:
+def act(request: Request, row: Callable[[], Row], actions: Mapping[str, Action | None]) -> Reply:
+    """Serve POST …/action. None stands for an action that only the real service has."""
+    body = request.json()
+    if len(body) != 1:
+        raise Refusal(400, "Malformed request body")
+    (name,) = body
+    if name not in actions:
         raise Refusal(
-            413,
-            f"VolumeSizeExceedsLimit: Requested volume size {size}G is larger than maximum "
-            f"allowed limit {largest}G.",
+            400,
+            f"There is no such action: {name}. Verify the request body and Content-Type header "
+            "and try again.",
         )
-    if 0 <= limits[space] < used[space] + size:
-        raise Refusal(
-            413,
-            f"VolumeSizeExceedsAvailableQuota: Requested volume or snapshot exceeds allowed "
-            f"{space} quota. Requested {size}G, quota is {limits[space]}G and {used[space]}G has "
-            "been consumed.",
-        )
-    if kind and 0 <= limits[kind] <= used[kind]:
-        ending = " for quota 'volumes'." if kind == "volumes" else ""
-        raise Refusal(
-            413,
-            f"{kind[:-1].capitalize()}LimitExceeded: Maximum number of {kind} allowed "
-            f"({limits[kind]}) exceeded{ending}",
-        )
+    if (action := actions[name]) is None:
+        raise not_implemented(f"the action {name}")
+    request.require_version(action.since)
+    fields, subject = checks.member(body, name, action.check), row()
+    if action.rule:
+        request.enforce(action.rule, subject)
+    return action.run(request, subject, fields)
+
+
+def status(*choices: str) -> checks.Check:
+    return lambda value: checks.one_of(*choices)(checks.TEXT(value).lower())
+
+
+def reset_status(request: Request, row: Row, fields: Row) -> Reply:
+    revise(request.state, row, status=fields["status"])
+    return 202, None

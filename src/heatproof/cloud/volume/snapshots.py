@@ -1,43 +1,31 @@
-"""Snapshots and backups. A snapshot depends on its volume, and a backup outlives it."""
+"""Snapshots. Each is a whole copy, but keeps its volume from being deleted, as in Cinder."""
 
-from heatproof.cloud import checks
-from heatproof.cloud.state import ZONE, State
+from heatproof.cloud import checks, policy
+from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
-from heatproof.cloud.volume import common, volumes
-from heatproof.cloud.volume.common import find, invalid_volume
-from heatproof.cloud.web import Caller, Refusal, Reply, Request, not_implemented
+from heatproof.cloud.volume import common, limits, listing, sources
+from heatproof.cloud.volume.common import Action, arguments, invalid_volume
+from heatproof.cloud.web import Caller, Refusal, Reply, Request, Route
 
-_FLAG = checks.nullable(checks.boolean)
-_FIELDS = {**common.NAMING, "volume_id": checks.TEXT, "force": _FLAG, "metadata": common.METADATA}
-_SNAPSHOT = checks.record(_FIELDS, required=["volume_id"])
-_BACKUP = checks.record(
-    _FIELDS
-    | dict.fromkeys(("container", "snapshot_id", "availability_zone"), checks.OPTIONAL_TEXT)
-    | {"incremental": _FLAG},
-    required=["volume_id"],
+FIELDS = {**common.NAMING, "force": checks.nullable(checks.boolean), "metadata": common.METADATA}
+SHOWN = ("id", "created_at", "updated_at", "name", "description", "volume_id", "status", "size")
+_CREATE = arguments(FIELDS, volume_id=checks.TEXT)
+_SEES_MORE = policy.rule("volume_extension:extended_snapshot_attributes", "reader")
+_STATUS = common.status(
+    *("error", "available", "creating", "deleting", "deleted", "updating", "error_deleting"),
+    *("unmanaging", "backing-up", "restoring"),
 )
-_RESTORE = checks.nullable(
-    checks.record(dict.fromkeys(("volume_id", "name"), checks.OPTIONAL_TEXT))
-)
-_SHOWN = ("id", "created_at", "updated_at", "name", "description", "volume_id", "status", "size")
-_FILTERS = ("name", "status", "volume_id")
 
 
-def _copy_of(volume: Row, fields: Row) -> Row:
-    return {
-        **common.naming(fields),
-        **common.with_metadata(fields.get("metadata")),
-        **{name: volume[name] for name in ("size", "bootable", "volume_image_metadata")},
-        "volume_id": volume["id"],
-    }
-
-
-def _snapshot_view(request: Request, snapshot: Row) -> Row:
-    progress = "0%" if snapshot["status"] == "creating" else "100%"
-    return {name: snapshot[name] for name in (*_SHOWN, "metadata")} | {
-        "os-extended-snapshot-attributes:project_id": snapshot["project_id"],
-        "os-extended-snapshot-attributes:progress": progress,
-    }
+def insert_copy(state: State, caller: Caller, kind: str, source: Row, fields: Row, row: Row) -> Row:
+    """A new snapshot or backup, with the source's data."""
+    limits.require_room(state, caller.project_id, kind, source["size"], row.get("volume_type_id"))
+    row = row | common.naming(fields) | common.with_metadata(fields.get("metadata"))
+    row |= sources.inherited(source) | {"size": source["size"]}
+    copy = common.insert(state, state.tables[kind], caller, row)
+    common.copy_data(state, source, copy)
+    common.work(state, copy, "creating", status="available")
+    return copy
 
 
 def take(state: State, caller: Caller, volume: Row, fields: Row, *, force: bool = True) -> Row:
@@ -48,134 +36,106 @@ def take(state: State, caller: Caller, volume: Row, fields: Row, *, force: bool 
             f"Volume {volume['id']} status must be {', '.join(usable)}, but current status is: "
             f"{volume['status']}."
         )
-    common.check_quota(state, caller.project_id, "snapshots", volume["size"])
-    row = _copy_of(volume, fields) | {"volume_type_id": volume["volume_type_id"]}
-    snapshot = common.insert(state, state.snapshots, caller, row)
-    common.copy_data(state, volume, snapshot)
-    common.work(state, snapshot, "creating", status="available")
-    return snapshot
+    row = {"volume_id": volume["id"], "volume_type_id": volume["volume_type_id"]}
+    return insert_copy(state, caller, "snapshots", volume, fields, row)
 
 
-def create_snapshot(request: Request) -> Reply:
+def _summary(request: Request, snapshot: Row) -> Row:
+    return {name: snapshot[name] for name in (*SHOWN, "metadata")}
+
+
+def _view(request: Request, snapshot: Row) -> Row:
+    view = _summary(request, snapshot) | common.since(
+        request,
+        (14, {"group_snapshot_id": None}),
+        (41, {"user_id": snapshot["user_id"]}),
+        (65, {"consumes_quota": True}),
+    )
+    if request.method == "GET" and request.allows(_SEES_MORE, snapshot):
+        progress = "0%" if snapshot["status"] == "creating" else "100%"
+        view["os-extended-snapshot-attributes:project_id"] = snapshot["project_id"]
+        view["os-extended-snapshot-attributes:progress"] = progress
+    return view
+
+
+def _find(request: Request, snapshot_id: str) -> Row:
+    return common.find(request.state.snapshots, request.caller, snapshot_id)
+
+
+_TAKE = policy.rule("volume:create_snapshot", "member")
+
+
+def create(request: Request) -> Reply:
     state, caller = request.state, request.caller
-    fields = checks.member(request.json(), "snapshot", _SNAPSHOT)
-    volume = find(state.volumes, caller, fields["volume_id"])
+    fields = checks.member(request.json(), "snapshot", _CREATE)
+    volume = common.find(state.volumes, caller, fields["volume_id"])
+    request.enforce(_TAKE, volume)
+    if request.version >= 66 and fields.get("force") is False:
+        raise Refusal(400, "From microversion 3.66 on, 'force' is implied and cannot be false.")
     force = bool(fields.get("force")) or request.version >= 66
-    snapshot = take(state, caller, volume, fields, force=force)
-    return 202, {"snapshot": _snapshot_view(request, snapshot)}
+    return 202, {"snapshot": _view(request, take(state, caller, volume, fields, force=force))}
 
 
-def list_snapshots(request: Request) -> Reply:
-    filters = (*_FILTERS, "metadata") if request.version >= 22 else _FILTERS
-    return common.index(request, request.state.snapshots, filters, _snapshot_view)
+def index(request: Request) -> Reply:
+    return listing.index(request, request.state.snapshots, _summary)
 
 
-def show_snapshot(request: Request, snapshot_id: str) -> Reply:
-    snapshot = find(request.state.snapshots, request.caller, snapshot_id)
-    return 200, {"snapshot": _snapshot_view(request, snapshot)}
+def detail(request: Request) -> Reply:
+    return listing.index(request, request.state.snapshots, _view)
 
 
-def delete_snapshot(request: Request, snapshot_id: str) -> Reply:
-    snapshot = find(request.state.snapshots, request.caller, snapshot_id)
+def show(request: Request, snapshot_id: str) -> Reply:
+    return 200, {"snapshot": _view(request, _find(request, snapshot_id))}
+
+
+def update(request: Request, snapshot_id: str) -> Reply:
+    fields = checks.member(request.json(), "snapshot", arguments(common.NAMING))
+    common.revise(request.state, _find(request, snapshot_id), **common.naming(fields))
+    return show(request, snapshot_id)
+
+
+def _force_delete(request: Request, snapshot: Row, fields: object = None) -> Reply:
+    common.start_deleting(request.state, snapshot)
+    return 202, None
+
+
+def delete(request: Request, snapshot_id: str) -> Reply:
+    snapshot = _find(request, snapshot_id)
     if snapshot["status"] not in ("available", "error"):
         raise Refusal(
             400,
             "Invalid snapshot: Snapshot status must be available or error and must not be part "
             "of a group.",
         )
-    common.start_deleting(request.state, snapshot)
-    return 202, None
+    return _force_delete(request, snapshot)
 
 
-def _backup_summary(request: Request, backup: Row) -> Row:
-    return {"id": backup["id"], "name": backup["name"], "links": common.links_of(request, backup)}
+_ADMIN = "volume_extension:snapshot_admin_actions:"
+_ACTIONS = {
+    "os-reset_status": Action(
+        common.reset_status,
+        arguments({}, status=_STATUS),
+        policy.rule(_ADMIN + "reset_status", "admin"),
+    ),
+    "os-force_delete": Action(
+        _force_delete, checks.anything, policy.rule(_ADMIN + "force_delete", "admin")
+    ),
+    "os-update_snapshot_status": None,
+    "os-unmanage": None,
+}
 
 
-def _backup_view(request: Request, backup: Row) -> Row:
-    view = {name: backup[name] for name in (*_SHOWN, "container")} | {
-        "links": common.links_of(request, backup),
-        "availability_zone": ZONE,
-        "fail_reason": None,
-        "snapshot_id": None,
-        "object_count": 0,
-        "data_timestamp": backup["created_at"],
-        "is_incremental": bool(backup["parent_id"]),
-        "has_dependent_backups": bool(request.state.backups.where("parent_id", backup["id"])),
-    }
-    return view | ({"metadata": backup["metadata"]} if request.version >= 43 else {})
+def act(request: Request, snapshot_id: str) -> Reply:
+    return common.act(request, lambda: _find(request, snapshot_id), _ACTIONS)
 
 
-def create_backup(request: Request) -> Reply:
-    state, caller = request.state, request.caller
-    fields = checks.member(request.json(), "backup", _BACKUP)
-    if fields.get("snapshot_id"):
-        raise not_implemented("backups of snapshots")
-    volume = find(state.volumes, caller, fields["volume_id"])
-    if (status := volume["status"]) not in ("available", "in-use"):
-        raise invalid_volume(
-            "Volume to be backed up must be available or in-use, "
-            f'but the current status is "{status}".'
-        )
-    if status == "in-use" and not fields.get("force"):
-        raise invalid_volume("Backing up an in-use volume must use the force flag.")
-    common.check_quota(state, caller.project_id, "backups", volume["size"])
-    row = _copy_of(volume, fields) | {"container": fields.get("container"), "parent_id": None}
-    if fields.get("incremental"):
-        done = [
-            b for b in state.backups.where("volume_id", volume["id"]) if b["status"] == "available"
-        ]
-        if not done:
-            raise Refusal(400, "Invalid backup: No backups available to do an incremental backup.")
-        row["parent_id"] = done[-1]["id"]
-    backup = common.insert(state, state.backups, caller, row)
-    common.work(state, volume, "backing-up", status=status)
-    common.work(state, backup, "creating", status="available")
-    return 202, {"backup": _backup_summary(request, backup)}
-
-
-def list_backups(request: Request) -> Reply:
-    return common.index(request, request.state.backups, _FILTERS, _backup_summary)
-
-
-def detail_backups(request: Request) -> Reply:
-    return common.index(request, request.state.backups, _FILTERS, _backup_view)
-
-
-def show_backup(request: Request, backup_id: str) -> Reply:
-    backup = find(request.state.backups, request.caller, backup_id)
-    return 200, {"backup": _backup_view(request, backup)}
-
-
-def delete_backup(request: Request, backup_id: str) -> Reply:
-    backup = find(request.state.backups, request.caller, backup_id)
-    if backup["status"] not in ("available", "error"):
-        raise Refusal(400, "Invalid backup: Backup status must be available or error")
-    if request.state.backups.where("parent_id", backup_id):
-        raise Refusal(400, "Invalid backup: Incremental backups exist for this backup.")
-    common.start_deleting(request.state, backup)
-    return 202, None
-
-
-def restore_backup(request: Request, backup_id: str) -> Reply:
-    state, caller = request.state, request.caller
-    fields = checks.member(request.json(), "restore", _RESTORE) or {}
-    backup = find(state.backups, caller, backup_id)
-    if backup["status"] != "available":
-        raise Refusal(400, "Invalid backup: Backup status must be available")
-    if fields.get("volume_id"):
-        volume = find(state.volumes, caller, fields["volume_id"])
-        if volume["status"] != "available":
-            raise invalid_volume("Volume to be restored to must be available")
-        if volume["size"] < backup["size"]:
-            raise invalid_volume(
-                f"volume size {volume['size']} is too small to restore backup "
-                f"of size {backup['size']}."
-            )
-    else:
-        name = fields.get("name") or f"restore_backup_{backup_id}"
-        volume = volumes.make(state, caller, {"name": name, "size": backup["size"]})
-    contents = {name: backup[name] for name in ("bootable", "volume_image_metadata")}
-    common.work(state, volume, "restoring-backup", status="available", **contents)
-    common.work(state, backup, "restoring", status="available")
-    restore = {"backup_id": backup_id, "volume_id": volume["id"], "volume_name": volume["name"]}
-    return 202, {"restore": restore}
+_LIST = policy.rule("volume:get_all_snapshots", "reader")
+ROUTES: list[Route] = [
+    ("GET", "/v3/snapshots", index, _LIST),
+    ("GET", "/v3/snapshots/detail", detail, _LIST),
+    ("POST", "/v3/snapshots", create),
+    ("GET", "/v3/snapshots/{id}", show, policy.rule("volume:get_snapshot", "reader")),
+    ("PUT", "/v3/snapshots/{id}", update, policy.rule("volume:update_snapshot", "member")),
+    ("DELETE", "/v3/snapshots/{id}", delete, policy.rule("volume:delete_snapshot", "member")),
+    ("POST", "/v3/snapshots/{id}/action", act),
+]
