@@ -183,7 +183,9 @@ def check_tag(request: Request, project_id: str, tag: str) -> Reply:
 
 def add_tag(request: Request, project_id: str, tag: str) -> Reply:
     row = _tagged(request, "create_project_tag", project_id)
-    return 201, _retag(request, row, [*row["tags"], tag])
+    _retag(request, row, [*row["tags"], tag])
+    request.reply_headers["Location"] = request.url
+    return 201, None
 
 
 def delete_tag(request: Request, project_id: str, tag: str) -> Reply:

@@ -37,8 +37,6 @@ def _settle(state: State, row: Row, old: Row | None) -> None:
         password = row.pop("password")
         row["_secret"] = accounts.digest(state, password) if password else ""
         state.tokens.remove_where("user_id", row["id"])
-    if not row["enabled"]:
-        state.application_credentials.remove_where("user_id", row["id"])
 
 
 def _present(request: Request, shown: Row) -> Row:

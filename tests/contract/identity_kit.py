@@ -1,0 +1,75 @@
+"""Accounts that a test makes for itself, and their logins."""
+
+import json
+from uuid import uuid4
+
+from tests.contract.kit import Reply
+from tests.support.api import send
+
+PASSWORD = "correct-horse"
+
+
+class Keystone:
+    """Keystone, as the holder of one token sees it."""
+
+    def __init__(self, url, token="", undo=None):
+        self.url, self.token, self.undo = url, token, undo
+        self.about = {}
+
+    def __call__(self, method, path, headers=None, /, **body):
+        sent = {"X-Auth-Token": self.token} if self.token else {}
+        sent |= {"Content-Type": "application/json", **(headers or {})}
+        return Reply(send(method, self.url + path, sent, json.dumps(body) if body else None))
+
+    def make(self, kind, **fields):
+        """The id of a new thing, which is removed when the test ends."""
+        fields = {
+            "name": uuid4().hex,
+            **({"password": PASSWORD} if kind == "user" else {}),
+        } | fields
+        made = self("POST", f"/{kind}s", **{kind: fields}).gives(201)["id"]
+        if self.undo:
+            self.undo.callback(self, "DELETE", f"/{kind}s/{made}")
+            if kind == "domain":
+                self.undo.callback(self.change, kind, made, enabled=False)
+        return made
+
+    def change(self, kind, made, /, **fields):
+        return self("PATCH", f"/{kind}s/{made}", **{kind: fields})
+
+    def role(self, name):
+        return self("GET", f"/roles?name={name}").gives(200)["roles"][0]["id"]
+
+    def grant(self, path, role):
+        self("PUT", f"{path}/roles/{self.role(role)}").gives(204)
+
+    def ask(self, method, proof, **scope):
+        auth = {"identity": {"methods": [method], method: proof}}
+        auth |= {"scope": scope} if scope else {}
+        return Keystone(self.url)("POST", "/auth/tokens", auth=auth)
+
+    def try_login(self, user, password=PASSWORD, **ids):
+        scope = {kind.replace("trust", "OS-TRUST:trust"): {"id": ids[kind]} for kind in ids}
+        return self.ask("password", {"user": {"id": user, "password": password}}, **scope)
+
+    def holder(self, reply, status=201):
+        about = reply.gives(status)
+        holder = Keystone(self.url, reply.response.headers["x-subject-token"])
+        holder.about = about
+        return holder
+
+    def login(self, user, **ids):
+        return self.holder(self.try_login(user, **ids))
+
+    def roles_of(self, holder):
+        """The names of the roles that a token has now, or None if it is dead."""
+        reply = self("GET", "/auth/tokens", {"X-Subject-Token": holder.token})
+        if reply.response.status == 404:
+            return None
+        return {role["name"] for role in reply.gives(200).get("roles", ())}
+
+    def member(self, **fields):
+        """A new user, and a new project where they are a member."""
+        user, project = self.make("user", **fields), self.make("project", **fields)
+        self.grant(f"/projects/{project}/users/{user}", "member")
+        return user, project
