@@ -155,7 +155,7 @@ def test_download_whole_and_in_part(me, new_image):
         return me.glance.send("GET", f"{path}/file", headers=span and {"Range": span}).response
 
     assert download().status == 204
-    me.glance.post(f"{path}/actions/deactivate").gives(403)
+    me.glance.send("POST", f"{path}/actions/deactivate").gives(403)
     upload(me, path, data).gives(204)
     whole = download()
     assert (whole.body, whole.headers["content-md5"]) == (data, hashlib.md5(data).hexdigest())
@@ -164,9 +164,9 @@ def test_download_whole_and_in_part(me, new_image):
     assert part.headers["content-range"] == "bytes 2-5/2048"
     assert download("bytes=-3").body == data[-3:]
     assert [download(span).status for span in ("bytes=2048-", "bytes=0-1,4-5")] == [416, 400]
-    me.glance.post(f"{path}/actions/deactivate").gives(204)
+    me.glance.send("POST", f"{path}/actions/deactivate").gives(204)
     assert download().status == 403
-    me.glance.post(f"{path}/actions/reactivate").gives(204)
+    me.glance.send("POST", f"{path}/actions/reactivate").gives(204)
     assert download().body == data
 
 

@@ -1,7 +1,7 @@
 """Sorting, paging and time filters of lists."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from heatproof.cloud.web import Refusal, Request
 
 LARGEST_PAGE = 1000
 PARAMETERS = ("limit", "marker", "offset", "sort", "sort_key", "sort_dir")
-_ALIASES = {"display_name": "name", "uuid": "id"}
+_ALIASES = {"display_name": "name", "uuid": "id", "volume_size": "size"}
 _COMPARISONS = {
     "gt": operator.gt,
     "gte": operator.ge,
@@ -119,6 +119,7 @@ def strict_page(
     request: Request,
     rows: Iterable[Row],
     marked: Callable[[str], Row],
+    sort_keys: Container[str],
     default_limit: int = LARGEST_PAGE,
 ) -> tuple[list[Row], str | None]:
     """As Cinder and Glance cut it: a limit of 0 means no rows, and there is one way to sort."""
@@ -126,6 +127,9 @@ def strict_page(
         raise Refusal(400, "'sort' cannot be combined with 'sort_key' or 'sort_dir'.")
     if request.param("sort_dir") not in (None, "asc", "desc"):
         raise Refusal(400, "Unknown sort direction, must be 'desc' or 'asc'.")
+    for key, _ in sort_order(request, "desc"):
+        if key not in sort_keys:
+            raise Refusal(400, f"Invalid sort key: {key}")
     if number_param(request, "limit", default_limit) == 0:
         return [], None
     return newest_first(request, rows, marked, default_limit)

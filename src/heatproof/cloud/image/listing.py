@@ -75,9 +75,6 @@ def _check_order(request: Request) -> None:
     keys, directions = (len(request.query.get(name, ())) for name in ("sort_key", "sort_dir"))
     if directions > 1 and directions != keys:
         raise Refusal(400, "Number of sort dirs does not match the number of sort keys")
-    for key, _ in paging.sort_order(request, "desc"):
-        if key not in _SORT_KEYS:
-            raise Refusal(400, f"Invalid sort key: {key}. Use {', '.join(_SORT_KEYS)}.")
 
 
 def index(request: Request) -> Reply:
@@ -102,7 +99,7 @@ def index(request: Request) -> Reply:
         raise Refusal(400, f"No image found with ID {marker}")
 
     found = filter(is_listed, state.images.rows.values())
-    page, following = paging.strict_page(request, found, marked, _PAGE)
+    page, following = paging.strict_page(request, found, marked, _SORT_KEYS, _PAGE)
     first = urlencode({k: v for k, v in request.query.items() if k != "marker"}, doseq=True)
     body = {
         "images": [images.view(image) for image in page],

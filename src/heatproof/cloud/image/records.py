@@ -116,6 +116,8 @@ def remove_tag(request: Request, image_id: str, tag: str) -> Reply:
 
 
 def _switch(request: Request, image: Row, status: str) -> Reply:
+    if request.body:
+        raise Refusal(400, "A body is not expected with this request.")
     if image["status"] not in images.WITH_DATA:
         raise Refusal(403, f"An image in status '{image['status']}' cannot become {status}.")
     if image["status"] != status:

@@ -12,6 +12,7 @@ from heatproof.cloud.volume.common import Action, arguments, invalid_volume, rev
 from heatproof.cloud.web import Refusal, Reply, Request, Route, not_implemented
 
 _SINCE = 27
+_SHOWN = ("id", "status", "volume_id")
 _MODE = checks.one_of("rw", "ro")
 _CREATE = arguments(
     {
@@ -93,7 +94,7 @@ def _require_reservable(volume: Row, *also: str) -> None:
 
 
 def _summary(row: Row) -> Row:
-    return {name: row[name] for name in ("id", "status", "volume_id")} | {"instance": instance(row)}
+    return {name: row[name] for name in _SHOWN} | {"instance": instance(row)}
 
 
 def _detail(row: Row) -> Row:
@@ -127,7 +128,9 @@ def index(request: Request) -> Reply:
         if row["status"] != "detached"
     }
     rows = [table[row["id"]] for row in listing.matching(candidates.values(), wanted)]
-    page, following = paging.strict_page(request, rows, lambda marker: _find(request, marker))
+    page, following = paging.strict_page(
+        request, rows, lambda marker: _find(request, marker), _SHOWN
+    )
     view = _detail if request.url.endswith("/detail") else _summary
     return 200, paging.listing(request, "attachments", [view(row) for row in page], following)
 

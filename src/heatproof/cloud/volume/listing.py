@@ -1,7 +1,7 @@
 """Cinder's lists. An admin may filter on any field, and anyone else on a few."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from heatproof.cloud import checks, paging
 from heatproof.cloud.tables import Row, Table
@@ -29,6 +29,11 @@ _ALIASES = {
 }
 _IMPLIED = {"availability_zone": "nova", "consumes_quota": True}
 _MAPPINGS = ("metadata", "volume_image_metadata", "extra_specs")
+_SORT_KEYS = (
+    *("id", "name", "description", "status", "size", "created_at", "updated_at", "project_id"),
+    *("user_id", "volume_id", "volume_type_id", "snapshot_id", "source_volid", "bootable"),
+    *("multiattach", "availability_zone", "container"),
+)
 _STRICT_SINCE = 31
 
 
@@ -71,7 +76,7 @@ def _test(name: str, wanted: str) -> Callable[[Row], bool]:
         if value is None or field.startswith("_"):
             return False
         if isinstance(value, bool):
-            return value == checks.checked(field, wanted, checks.boolean)
+            return value is checks.checked(field, wanted, checks.boolean)
         return wanted.lower() in str(value).lower() if field != name else str(value) == wanted
 
     return test
@@ -87,13 +92,14 @@ def select(request: Request, table: Table) -> list[Row]:
     keys = list(wanted.items())
     keys += [("_metadata", f"{k}={v}") for k, v in _mapping(wanted.get("metadata", "{}")).items()]
     buckets = [table.where(name, key) for name, key in keys if key and name in table.indexes]
-    return matching(min(buckets, key=len, default=table.rows.values()), wanted)
+    fewest: Collection[Row] = min(buckets, key=len, default=table.rows.values())
+    return matching(fewest, wanted)
 
 
 def index(request: Request, table: Table, view: View) -> Reply:
     rows = select(request, table)
     page, following = paging.strict_page(
-        request, rows, lambda marker: common.find(table, request.caller, marker)
+        request, rows, lambda marker: common.find(table, request.caller, marker), _SORT_KEYS
     )
     body = paging.listing(request, table.kind, [view(request, row) for row in page], following)
     is_counted = request.version >= 45 and request.flag("with_count")

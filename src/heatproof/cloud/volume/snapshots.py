@@ -9,7 +9,7 @@ from heatproof.cloud.web import Caller, Refusal, Reply, Request, Route
 
 FIELDS = {**common.NAMING, "force": checks.nullable(checks.boolean), "metadata": common.METADATA}
 SHOWN = ("id", "created_at", "updated_at", "name", "description", "volume_id", "status", "size")
-_CREATE = arguments(FIELDS, volume_id=checks.TEXT)
+_CREATE = arguments(FIELDS, volume_id=checks.OPTIONAL_TEXT)
 _SEES_MORE = policy.rule("volume_extension:extended_snapshot_attributes", "reader")
 _STATUS = common.status(
     *("error", "available", "creating", "deleting", "deleted", "updating", "error_deleting"),

@@ -11,6 +11,7 @@ from heatproof.cloud.web import Caller, Refusal, Reply, Request, Route
 
 DEFAULT = "__DEFAULT__"
 _IS_PUBLIC = "os-volume-type-access:is_public"
+_SHOWN = ("id", "name", "description", "is_public")
 _OPEN_SPECS = ("multiattach", "RESKEY:availability_zones", "replication_enabled")
 _SEES_SPECS = policy.rule("volume_extension:access_types_extra_specs", "reader")
 _SEES_ALL_SPECS = policy.rule("volume_extension:types_extra_specs:read_sensitive", "admin")
@@ -96,12 +97,8 @@ def visible_specs(request: Request, row: Row) -> Row:
     }
 
 
-def _summary(row: Row) -> Row:
-    return {name: row[name] for name in ("id", "name", "description", "is_public")}
-
-
 def view(request: Request, row: Row) -> Row:
-    result = _summary(row)
+    result = {name: row[name] for name in _SHOWN}
     if request.allows(_SEES_SPECS):
         result["extra_specs"] = visible_specs(request, row)
     if request.allows(_SEES_QOS) and request.method == "GET":
@@ -128,7 +125,9 @@ def index(request: Request) -> Reply:
         for row in rows
         if listing.matching([row | {"extra_specs": visible_specs(request, row)}], wanted)
     ]
-    page, following = paging.strict_page(request, rows, lambda marker: by_id(request, marker))
+    page, following = paging.strict_page(
+        request, rows, lambda marker: by_id(request, marker), _SHOWN
+    )
     body = paging.listing(request, "volume_type", [view(request, row) for row in page], following)
     return 200, {"volume_types": body.pop("volume_type"), **body}
 
@@ -149,7 +148,7 @@ def update(request: Request, type_id: str) -> Reply:
     if not (changes := {name: value for name, value in given.items() if value is not None}):
         raise Refusal(400, "Specify a name, a description or is_public.")
     row = by_id(request, type_id)
-    if (name := changes.get("name", row["name"])) != row["name"]:
+    if (name := changes.get("name") or row["name"]) != row["name"]:
         if row["name"] == DEFAULT:
             raise Refusal(400, f"The cloud's default volume type must keep the name {DEFAULT}.")
         _require_free(state, name)
