@@ -1,5 +1,8 @@
 """Accounts that a test makes for itself, and their logins."""
 
+import base64
+import hashlib
+import hmac
 import json
 from uuid import uuid4
 
@@ -73,3 +76,22 @@ class Keystone:
         user, project = self.make("user", **fields), self.make("project", **fields)
         self.grant(f"/projects/{project}/users/{user}", "member")
         return user, project
+
+
+def sign(secret, version):
+    """A call as Amazon's documents say to sign it."""
+    call = {"verb": "GET", "host": "heat.test", "path": "/v1", "body_hash": "0" * 64}
+    if version == 2:
+        query = "Action=a%20b&SignatureMethod=HmacSHA256&SignatureVersion=2"
+        signed = hmac.digest(secret.encode(), f"GET\nheat.test\n/v1\n{query}".encode(), "sha256")
+        params = {"SignatureVersion": "2", "SignatureMethod": "HmacSHA256", "Action": "a b"}
+        return call | {"params": params, "signature": base64.b64encode(signed).decode()}
+    scope, moment = "20350101/one/heat/aws4_request", "20350101T000000Z"
+    canonical = f"GET\n/v1\nAction=a%20b\nhost:heat.test\n\nhost\n{call['body_hash']}"
+    text = f"AWS4-HMAC-SHA256\n{moment}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
+    key = f"AWS4{secret}".encode()
+    for word in (*scope.split("/"), text):
+        key = hmac.digest(key, word.encode(), "sha256")
+    authorization = f"AWS4-HMAC-SHA256 Credential=key/{scope}, SignedHeaders=host"
+    headers = {"Host": "heat.test", "X-Amz-Date": moment, "Authorization": authorization}
+    return call | {"params": {"Action": "a b"}, "headers": headers, "signature": key.hex()}

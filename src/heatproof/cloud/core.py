@@ -15,15 +15,19 @@ import msgspec
 from heatproof.cloud import admin, faults, quotas, seed, upgrade
 from heatproof.cloud.compute import agents, liveness
 from heatproof.cloud.compute import api as compute
+from heatproof.cloud.compute.kinds import ComputeTables
 from heatproof.cloud.identity import api as identity
 from heatproof.cloud.identity import tokens
 from heatproof.cloud.image import api as image
 from heatproof.cloud.image.content import Content
+from heatproof.cloud.image.kinds import ImageTables
 from heatproof.cloud.network import api as network
+from heatproof.cloud.network.kinds import NetworkTables
 from heatproof.cloud.placement import api as placement
 from heatproof.cloud.state import Settings, State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import api as volume
+from heatproof.cloud.volume.kinds import VolumeTables
 from heatproof.cloud.web import (
     Refusal,
     Reply,
@@ -39,6 +43,12 @@ __all__ = ["Cloud", "Response", "Settings"]
 _SERVICES: dict[str, Service] = {
     api.SERVICE.prefix: api.SERVICE
     for api in (identity, image, network, volume, compute, placement, admin, agents)
+}
+_KINDS = {
+    "image": vars(ImageTables),
+    "network": vars(NetworkTables),
+    "volume": vars(VolumeTables),
+    "compute": vars(ComputeTables),
 }
 
 
@@ -221,15 +231,20 @@ def _dispatch(service: Service, request: Request, segments: list[str]) -> Reply:
         raise Refusal(404, f"The resource could not be found. {refusal.message}")
     route, arguments = found
     if len(route) == 4:
-        request.enforce(route[3], _target(request, arguments))
+        request.enforce(route[3], _target(service, request, arguments))
     return route[2](request, *arguments)
 
 
-def _target(request: Request, arguments: list[str]) -> Row | None:
+def _target(service: Service, request: Request, arguments: list[str]) -> Row | None:
     """The object that a path names. Another project's is left for the handler to deny."""
-    if not (arguments and request.state.settings.policy):
+    state = request.state
+    if not (arguments and state.settings.policy):
         return None
-    rows = (table.get(arguments[0]) for table in request.state.tables.values())
+    if arguments[0] in state.projects.rows:
+        return {"project_id": arguments[0]}
+    # Only the service's own tables: a job and a flavor may have the same id.
+    tables = (table for kind, table in state.tables.items() if kind in _KINDS[service.prefix])
+    rows = (table.get(arguments[0]) for table in tables)
     return next((row for row in rows if row and _is_visible(request, row)), None)
 
 

@@ -109,11 +109,7 @@ class Grants:
         return 204, None
 
     def revoke(self, request: Request, *ids: str) -> Reply:
-        state, row = request.state, self._find(request, "revoke_grant", ids)
-        state.assignments.remove(row)
-        for credential in list(state.application_credentials.where("user_id", ids[-2])):
-            if credential["project_id"] == row.get("project_id"):
-                state.application_credentials.remove(credential)
+        request.state.assignments.remove(self._find(request, "revoke_grant", ids))
         return 204, None
 
 

@@ -11,12 +11,20 @@ from heatproof.cloud.web import Refusal, Reply, Request
 
 REFERENCES = checks.array(checks.record({"id": checks.TEXT, "name": checks.TEXT}, extra=True))
 
+
+def _before_delete(state: State, role: Row) -> None:
+    for row in list(state.application_credentials.rows.values()):
+        if any(each["id"] == role["id"] for each in row["roles"]):
+            state.application_credentials.remove(row)
+
+
 ROLES = Collection(
     "role",
     {"name": collection.name(255), "description": DESCRIPTION}
     | {"domain_id": OPTIONAL_ID, "options": OPTIONS},
     {"domain_id": None, "description": None, "options": {}},
     filters=("name",),
+    before_delete=_before_delete,
     select=lambda request, rows: [r for r in rows if r["domain_id"] == request.param("domain_id")],
 )
 
