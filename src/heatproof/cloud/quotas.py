@@ -4,12 +4,13 @@ from heatproof.cloud.state import State
 
 _COUNTED = {
     "network": "network subnet subnetpool port router floatingip rbac_policy security_group "
-    "security_group_rule",
+    "security_group_rule trunk",
     "volume": "volumes snapshots gigabytes per_volume_gigabytes backups backup_gigabytes groups",
     "compute": "instances cores ram key_pairs server_groups server_group_members "
     "fixed_ips floating_ips security_groups security_group_rules",
 }
 DEFAULTS = {service: dict.fromkeys(names.split(), -1) for service, names in _COUNTED.items()}
+DEFAULTS["network"]["router_route"] = 30  # For each router.
 DEFAULTS["compute"] |= {"metadata_items": 128, "injected_files": 5}
 DEFAULTS["compute"] |= {"injected_file_content_bytes": 10240, "injected_file_path_bytes": 255}
 

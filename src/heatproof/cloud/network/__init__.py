@@ -1,1 +1,1 @@
-"""Neutron: networks, subnets, ports, routers, floating IPs and security groups."""
+"""Neutron. Each kind of resource is a `Collection`, which `handlers` serves and `access` guards."""

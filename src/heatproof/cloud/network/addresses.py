@@ -7,6 +7,9 @@ from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal
 
 ROUTER_INTERFACE = "network:router_interface"
+DISTRIBUTED_INTERFACE = "network:router_interface_distributed"
+HA_INTERFACE = "network:ha_router_replicated_interface"
+INTERFACES = (ROUTER_INTERFACE, DISTRIBUTED_INTERFACE, HA_INTERFACE)
 
 
 def held(fixed_ips: list[Row]) -> Row:
@@ -51,11 +54,17 @@ def automatic(subnet: Row, mac_address: str) -> Row:
     return {"subnet_id": subnet["id"], "ip_address": ip_address}
 
 
+def for_new_mac(state: State, fixed_ips: list[Row], mac_address: str) -> list[Row]:
+    pairs = [(state.subnets[each["subnet_id"]], each) for each in fixed_ips]
+    return [automatic(s, mac_address) if is_automatic(s) else each for s, each in pairs]
+
+
 def allocate(state: State, port: Row, wanted: list[Row] | None) -> list[Row]:
     """The addresses for a new or changed port. With None it gets one of each IP version."""
     subnets = list(state.subnets.where("network_id", port["network_id"]))
     result: list[Row] = []
     if wanted is None:
+        subnets = _serving(port, subnets)
         for version in (4, 6):
             choices = [s for s in subnets if s["ip_version"] == version and not is_automatic(s)]
             if choices:
@@ -78,9 +87,25 @@ def allocate(state: State, port: Row, wanted: list[Row] | None) -> list[Row]:
         else:
             chosen = _any_free(state, port, [subnet], result)
         result.append(chosen)
+    if port["device_owner"] in INTERFACES:
+        return result
     # An update cannot take away an address that the guest works out for itself.
     dropped = [old for old in previous if old not in result]
     return result + [old for old in dropped if is_automatic(state.subnets[old["subnet_id"]])]
+
+
+def _serving(port: Row, subnets: list[Row]) -> list[Row]:
+    """The subnets kept for this kind of port, then those that are kept for none."""
+    found = [subnet for subnet in subnets if port["device_owner"] in subnet["service_types"]]
+    found += [subnet for subnet in subnets if not subnet["service_types"]]
+    if subnets and not found:
+        raise Refusal(
+            400,
+            f"No valid service subnet for the given device owner, network {port['network_id']}, "
+            f"service type {port['device_owner']}.",
+            "IpAddressGenerationFailureNoMatchingSubnet",
+        )
+    return found
 
 
 def _subnet_for(state: State, port: Row, subnets: list[Row], entry: Row) -> Row:
@@ -115,7 +140,7 @@ def _subnet_for(state: State, port: Row, subnets: list[Row], entry: Row) -> Row:
 
 def _check_claim(state: State, port: Row, subnet: Row, claim: Row, taken: list[Row]) -> None:
     ip_address = claim["ip_address"]
-    if is_automatic(subnet) and port["device_owner"] != ROUTER_INTERFACE:
+    if is_automatic(subnet) and port["device_owner"] not in INTERFACES:
         raise Refusal(
             400,
             f"IPv6 address {ip_address} cannot be directly assigned to a port on subnet "

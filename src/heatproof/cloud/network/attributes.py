@@ -2,14 +2,16 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from heatproof.cloud.checks import Check, Invalid, is_uuid, whole_number
+from heatproof.cloud.checks import MAX_INT, Check, Invalid, is_uuid, whole_number
 from heatproof.cloud.network.errors import invalid_input
+from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
-from heatproof.cloud.web import Refusal
+from heatproof.cloud.web import Caller, Refusal
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 Block = ipaddress.IPv4Network | ipaddress.IPv6Network
@@ -27,7 +29,10 @@ class Attribute:
     default: Any = UNSET
     put: bool = True
     post: bool = True
-    admin: bool = False  # Only an admin may set it to anything but the default.
+    role: str = ""  # If it has a rule of its own, who may set it to anything but the default.
+    put_role: str = ""  # If an update needs another.
+    parts: Mapping[str, str] = field(default_factory=dict)  # Likewise for the keys inside it.
+    refers: Callable[[State, Caller, str], Row] | None = None  # Finds what it is the id of.
 
 
 @lru_cache(maxsize=4096)
@@ -73,6 +78,16 @@ def integer(value: Any) -> int:
     return number
 
 
+def between(lowest: int, highest: int = MAX_INT) -> Check:
+    def check(value: Any) -> int:
+        number = integer(value)
+        if not lowest <= number <= highest:
+            raise Invalid(f"'{value}' is not between '{lowest}' and '{highest}'")
+        return number
+
+    return check
+
+
 def uuid(value: Any) -> Any:
     if not is_uuid(value):
         raise Invalid(f"'{value}' is not a valid UUID")
@@ -93,6 +108,11 @@ def cidr(value: Any) -> str:
     except (ValueError, Invalid):
         pass
     raise Invalid(f"'{value}' is not a valid IP subnet")
+
+
+def ip_or_cidr(value: Any) -> Any:
+    (cidr if "/" in string(value) else ip)(value)
+    return value
 
 
 def mac(value: Any) -> str:
@@ -172,9 +192,22 @@ def read(name: str, value: Any, check: Check) -> Any:
         raise Refusal(400, f"Invalid input for {name}. Reason: {why}.") from None
 
 
+def required(name: str, body: Row, check: Check) -> Any:
+    if name not in body:
+        raise invalid_input(f"The request body must contain '{name}'")
+    return read(name, body[name], check)
+
+
+def member(name: str, body: Row) -> Row:
+    found = body.get(name)
+    if not isinstance(found, dict):
+        raise Refusal(400, f"Unable to find '{name}' in request body")
+    return found
+
+
 NAME = Attribute(string, "")
 ENABLED = Attribute(boolean, True)
-QOS_POLICY = Attribute(no_such("QoS policy", "QosPolicyNotFound"), None)
+IP_VERSION = Attribute(lambda value: choice(4, 6)(integer(value)), REQUIRED, put=False)
 _ZONE = no_such("AvailabilityZone", "AvailabilityZoneNotFound")
 ZONE_HINTS = Attribute(items(lambda zone: _ZONE(string(zone))), [], put=False)
 ROUTES = items(mapping({"destination": cidr, "nexthop": ip}))

@@ -2,12 +2,12 @@
 
 from heatproof.cloud.checks import nullable
 from heatproof.cloud.network import attributes as a
-from heatproof.cloud.network import ports, routers
-from heatproof.cloud.network.addresses import ROUTER_INTERFACE
+from heatproof.cloud.network import ports, qos, routers
+from heatproof.cloud.network.addresses import INTERFACES
 from heatproof.cloud.network.attributes import REQUIRED, Attribute
 from heatproof.cloud.network.collection import Collection, insert, revise
 from heatproof.cloud.network.errors import bad_request
-from heatproof.cloud.network.networks import NETWORKS
+from heatproof.cloud.network.networks import FLOATING_IP, NETWORKS
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row, public
 from heatproof.cloud.web import Caller, Refusal
@@ -46,7 +46,7 @@ def _fixed_ip(port: Row, wanted: str | None) -> Row:
 def _router_between(state: State, port: Row, subnet_id: str, network_id: str) -> Row:
     for other in state.ports.where("_subnets", subnet_id):
         router = state.routers.get(other["device_id"])
-        if router and other["device_owner"] == ROUTER_INTERFACE:
+        if router and other["device_owner"] in INTERFACES:
             gateway = routers.gateway_port(state, router)
             if gateway and gateway["network_id"] == network_id:
                 return router
@@ -58,15 +58,31 @@ def _router_between(state: State, port: Row, subnet_id: str, network_id: str) ->
     )
 
 
+def path_to(state: State, floating_ip: Row, port: Row, wanted: str | None) -> tuple[str, Row]:
+    """The port's address that the floating IP would lead to, and the router on the way."""
+    fixed_ip, network_id = _fixed_ip(port, wanted), floating_ip["floating_network_id"]
+    return fixed_ip["ip_address"], _router_between(state, port, fixed_ip["subnet_id"], network_id)
+
+
+def in_use_by_forwarding(floating_ip: Row) -> Refusal:
+    message = f"Floating IP {floating_ip['id']} cannot serve both a port and Port Forwarding."
+    return Refusal(409, message, "FipInUseByPortForwarding")
+
+
 def _association(state: State, caller: Caller, floating_ip: Row, fields: Row) -> Row:
+    forwards = state.port_forwardings.where("floatingip_id", floating_ip["id"])
     if not fields.get("port_id"):
         if fields.get("fixed_ip_address"):
             raise _bad("fixed_ip_address cannot be specified without a port_id")
-        return ports.DISASSOCIATED
+        return {} if forwards else ports.DISASSOCIATED
+    if forwards:
+        raise in_use_by_forwarding(floating_ip)
     port = ports.PORTS.find(state, caller, fields["port_id"])
-    fixed_ip = _fixed_ip(port, fields.get("fixed_ip_address"))
-    network_id, ip_address = floating_ip["floating_network_id"], fixed_ip["ip_address"]
-    router = _router_between(state, port, fixed_ip["subnet_id"], network_id)
+    if state.port_forwardings.where("internal_port_id", port["id"]):
+        message = f"Port {port['id']} already has a Port Forwarding binding."
+        raise Refusal(400, message, "PortHasPortForwarding")
+    ip_address, router = path_to(state, floating_ip, port, fields.get("fixed_ip_address"))
+    network_id = floating_ip["floating_network_id"]
     for other in state.floatingips.where("port_id", port["id"]):
         same = (other["floating_network_id"], other["fixed_ip_address"]) == (network_id, ip_address)
         if same and other is not floating_ip:
@@ -88,11 +104,14 @@ def _create(state: State, caller: Caller, fields: Row) -> Row:
         raise _bad(f"Network {network_id} does not contain any IPv4 subnet")
     wanted = {"subnet_id": fields.pop("subnet_id"), "ip_address": fields["floating_ip_address"]}
     wanted = {name: value for name, value in wanted.items() if value}
+    subnet = state.subnets.get(wanted.get("subnet_id", ""))
+    if ":" in wanted.get("ip_address", "") or (subnet and subnet["ip_version"] == 6):
+        raise _bad("A floating IP must be an IPv4 address")
     fields["id"] = state.uuid()
-    body = {"network_id": network_id, "device_id": fields["id"], "device_owner": ports.FLOATING_IP}
+    body = {"network_id": network_id, "device_id": fields["id"], "device_owner": FLOATING_IP}
     port = ports.service_port(state, "", body, [wanted] if wanted else None)
     fields["floating_ip_address"] = _fixed_ip(port, None)["ip_address"]
-    fields |= _association(state, caller, fields, fields) | {"status": "DOWN", "_port": port["id"]}
+    fields |= _association(state, caller, fields, fields) | {"_port": port["id"]}
     return insert(state, state.floatingips, fields, revision=0)
 
 
@@ -103,14 +122,29 @@ def _update(state: State, caller: Caller, floating_ip: Row, changes: Row) -> Non
 
 
 def _delete(state: State, caller: Caller, floating_ip: Row) -> None:
+    state.port_forwardings.remove_where("floatingip_id", floating_ip["id"])
     state.floatingips.remove(floating_ip)
     if port := state.ports.get(floating_ip["_port"]):
         ports.remove(state, port)
 
 
+def forwarding_view(state: State, forwarding: Row) -> Row:
+    hidden = ("project_id", "floatingip_id")
+    return {name: value for name, value in public(forwarding).items() if name not in hidden}
+
+
 def _view(state: State, floating_ip: Row) -> Row:
     port = state.ports.get(floating_ip["port_id"])
-    return {**public(floating_ip), "port_details": port and {name: port[name] for name in _DETAILS}}
+    forwardings = state.port_forwardings.where("floatingip_id", floating_ip["id"])
+    return {
+        **public(floating_ip),
+        "status": "ACTIVE" if floating_ip["router_id"] else "DOWN",  # Clients wait for it.
+        "port_details": port and {name: port[name] for name in _DETAILS},
+        "port_forwardings": [forwarding_view(state, row) for row in forwardings],
+        "qos_network_policy_id": state.networks[floating_ip["floating_network_id"]][
+            "qos_policy_id"
+        ],
+    }
 
 
 FLOATING_IPS = Collection(
@@ -120,14 +154,14 @@ FLOATING_IPS = Collection(
         "description": a.NAME,
         "floating_network_id": Attribute(a.uuid, REQUIRED, put=False),
         "subnet_id": Attribute(nullable(a.uuid), None, put=False),
-        "floating_ip_address": Attribute(nullable(a.ip), None, put=False, admin=True),
+        "floating_ip_address": Attribute(nullable(a.ip), None, put=False, role="manager"),
         "port_id": Attribute(nullable(a.uuid), None),
         "fixed_ip_address": Attribute(nullable(a.ip), None),
         "dns_name": Attribute(a.dns_name, "", put=False),
         "dns_domain": Attribute(a.dns_domain, "", put=False),
-        "qos_policy_id": a.QOS_POLICY,
+        "qos_policy_id": qos.POLICY_ID,
     },
-    read_only=("status", "router_id", "port_details"),
+    read_only=("status", "router_id", "port_details", "port_forwardings", "qos_network_policy_id"),
     create=_create,
     update=_update,
     delete=_delete,

@@ -3,11 +3,12 @@
 from heatproof.cloud.tables import Kind
 
 _COMMON = ("project_id", "name", "description")
+_SHAREABLE = (*_COMMON, "_public")
 
 
 class NetworkTables:
-    networks = Kind(*_COMMON, "_public")
-    subnets = Kind(*_COMMON, "network_id")
+    networks = Kind(*_SHAREABLE)
+    subnets = Kind(*_COMMON, "network_id", "subnetpool_id")
     ports = Kind(
         *_COMMON,
         "network_id",
@@ -19,5 +20,15 @@ class NetworkTables:
     )
     routers = Kind(*_COMMON)
     floatingips = Kind(*_COMMON, "port_id", "router_id")
-    security_groups = Kind(*_COMMON, "_default_of")
-    security_group_rules = Kind(*_COMMON, "security_group_id", "remote_group_id", "_identity")
+    port_forwardings = Kind("project_id", "floatingip_id", "internal_port_id")
+    security_groups = Kind(*_SHAREABLE, "_default_of")
+    security_group_rules = Kind(
+        *_COMMON, "security_group_id", "remote_group_id", "remote_address_group_id", "_identity"
+    )
+    address_groups = Kind(*_SHAREABLE)
+    address_scopes = Kind(*_SHAREABLE)
+    subnetpools = Kind(*_SHAREABLE, "address_scope_id")
+    rbac_policies = Kind("project_id", "object_id", "target_tenant")
+    qos_policies = Kind(*_SHAREABLE)
+    qos_rules = Kind("project_id", "qos_policy_id")
+    trunks = Kind(*_COMMON, "port_id", "_sub_ports")

@@ -1,54 +1,26 @@
 """Ports."""
 
-from typing import Any
-
-from heatproof.cloud.checks import Invalid, nullable
-from heatproof.cloud.network import addresses, security_groups
+from heatproof.cloud.checks import nullable
+from heatproof.cloud.network import addresses, port_fields, qos, security_groups
 from heatproof.cloud.network import attributes as a
 from heatproof.cloud.network.attributes import REQUIRED, Attribute
 from heatproof.cloud.network.collection import Collection, insert, revise
-from heatproof.cloud.network.errors import bad_request, forbidden
-from heatproof.cloud.network.networks import NETWORKS
+from heatproof.cloud.network.errors import bad_request
+from heatproof.cloud.network.networks import FLOATING_IP, GATEWAY, NETWORKS
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row, public
 from heatproof.cloud.web import Caller, Refusal
 
-GATEWAY = "network:router_gateway"
-FLOATING_IP = "network:floatingip"
 DISASSOCIATED = {"port_id": None, "fixed_ip_address": None, "router_id": None}
 
 _NEUTRON = Caller(project_id="service", is_admin=True)
-_VNIC_TYPES = (
-    *("normal", "direct", "macvtap", "baremetal", "direct-physical", "virtio-forwarder"),
-    *("smart-nic", "vdpa", "accelerator-direct", "accelerator-direct-physical", "remote-managed"),
+_FOR_THE_NETWORKS_OWNER = (
+    "mac_address",
+    "port_security_enabled",
+    "allowed_address_pairs",
+    "fixed_ips:ip_address",
 )
-_DHCP_OPTION = a.mapping(
-    {"opt_name": a.not_blank, "opt_value": nullable(a.string)}, {"ip_version": a.integer}
-)
-_FIXED_IP = a.mapping({}, {"subnet_id": a.uuid, "ip_address": a.ip})
-
-
-def fixed_ip_list(value: Any) -> list[Row]:
-    """A subnet may be named twice, for two addresses. An address may not."""
-    if not isinstance(value, list):
-        raise Invalid(f"Invalid data format for fixed IP: '{value}'")
-    entries, seen = [_FIXED_IP(entry) for entry in value], set()
-    for ip_address in (entry["ip_address"] for entry in entries if "ip_address" in entry):
-        if ip_address in seen:
-            raise Invalid(f"Duplicate IP address '{ip_address}'")
-        seen.add(ip_address)
-    return entries
-
-
-def _ip_or_cidr(value: Any) -> Any:
-    (a.cidr if "/" in a.string(value) else a.ip)(value)
-    return value
-
-
-def _profile(value: Any) -> Any:
-    if value is not None and not isinstance(value, dict):
-        raise Invalid(f"'{value}' is not a dictionary")
-    return value or {}
+_BINDING = ("binding:vif_type", "binding:vif_details")
 
 
 def _new_mac(state: State) -> str:
@@ -68,21 +40,30 @@ def _check_mac(state: State, network_id: str, mac_address: str) -> None:
         )
 
 
-def _check_policy(caller: Caller, verb: str, network: Row, fields: Row) -> None:
-    """What only the owner of a shared network may do on it."""
+def _entitled(state: State, caller: Caller, rule: str, port: Row) -> bool:
+    """Some things only the network's owner may do, and some not even to another's port."""
+    action, _, attribute = rule.partition(":")
+    if rule == "delete_port":
+        return not port["device_owner"].startswith(("compute:", "baremetal:", "manila:"))
+    if rule in ("update_port", "update_port:tags"):
+        return caller.owns(port)
+    network = state.networks[port["network_id"]]
     if caller.owns(network):
-        return
-    if verb == "create" and not network["shared"]:
-        raise forbidden("create_port")
-    for name in ("mac_address", "port_security_enabled", "allowed_address_pairs"):
-        if fields.get(name, []) != []:
-            raise forbidden(f"{verb}_port", name)
-    if "fixed_ips" in fields and (
-        verb == "update" or any("ip_address" in entry for entry in fields["fixed_ips"])
-    ):
-        raise forbidden(f"{verb}_port", "fixed_ips")
-    if fields.get("device_owner", "").startswith("network:"):
-        raise forbidden(f"{verb}_port", "device_owner")
+        return True
+    if rule == "create_port":
+        return NETWORKS.is_shared(state, caller, network)
+    if attribute == "device_owner":
+        return not port["device_owner"].startswith("network:")
+    if attribute == "fixed_ips":
+        return action == "create_port"
+    return attribute not in _FOR_THE_NETWORKS_OWNER
+
+
+def _check_device(state: State, caller: Caller, port: Row) -> None:
+    router = state.routers.get(port["device_id"])
+    if router and port["device_owner"] in addresses.INTERFACES and not caller.owns(router):
+        message = f"The following device_id {router['id']} is not owned by your project."
+        raise Refusal(409, message, "DeviceIDNotOwnedByProject")
 
 
 def _check_security(port: Row, groups_given: bool) -> None:
@@ -112,9 +93,6 @@ def _complete(state: State, caller: Caller, port: Row, fields: Row) -> None:
     for group_id in fields.get("security_groups", ()):
         security_groups.SECURITY_GROUPS.find(state, caller, group_id)
     if pairs := fields.get("allowed_address_pairs"):
-        if len(pairs) > 10:
-            message = "The number of allowed address pair exceeds the maximum 10."
-            raise Refusal(400, message, "AllowedAddressPairExhausted")
         mac_address = fields.get("mac_address") or port["mac_address"]
         fields["allowed_address_pairs"] = [{"mac_address": mac_address, **pair} for pair in pairs]
     if "extra_dhcp_opts" in fields:  # An update merges, and a null value removes.
@@ -126,10 +104,10 @@ def _complete(state: State, caller: Caller, port: Row, fields: Row) -> None:
 
 
 def _create(state: State, caller: Caller, fields: Row) -> Row:
-    network = NETWORKS.find(state, caller, fields["network_id"])
-    _check_policy(caller, "create", network, fields)
+    network = state.networks[fields["network_id"]]
+    _check_device(state, caller, fields)
     fields.pop("tags", None)  # Accepted and dropped.
-    if "mac_address" in fields:
+    if fields.get("mac_address"):
         _check_mac(state, network["id"], fields["mac_address"])
     else:
         fields["mac_address"] = _new_mac(state)
@@ -143,14 +121,16 @@ def _create(state: State, caller: Caller, fields: Row) -> Row:
     _check_security(fields, groups_given=True)
     wanted = fields.pop("fixed_ips", None)
     fields |= addresses.held(addresses.allocate(state, fields, wanted))
-    return insert(state, state.ports, fields | {"status": "DOWN", "qos_network_policy_id": None})
+    return insert(state, state.ports, fields | {"status": "DOWN"})
 
 
 def _update(state: State, caller: Caller, port: Row, changes: Row) -> None:
-    _check_policy(caller, "update", state.networks[port["network_id"]], changes)
-    if "mac_address" in changes and not caller.is_admin:
-        raise forbidden("update_port", "mac_address")
-    if changes.get("mac_address", port["mac_address"]) != port["mac_address"]:
+    if "device_id" in changes or "device_owner" in changes:
+        _check_device(state, caller, port | changes)
+    if changes.get("mac_address", "") is None:
+        changes["mac_address"] = _new_mac(state)
+    has_new_mac = changes.get("mac_address", port["mac_address"]) != port["mac_address"]
+    if has_new_mac:
         if port["binding:host_id"]:
             message = f"Unable to complete operation on port {port['id']}, port is already bound."
             raise Refusal(409, message, "PortBound")
@@ -160,7 +140,17 @@ def _update(state: State, caller: Caller, port: Row, changes: Row) -> None:
     if "fixed_ips" in changes:
         changes |= addresses.held(addresses.allocate(state, port, changes["fixed_ips"]))
         _check_readdressing(state, port, changes["fixed_ips"])
-    revise(state, port, changes)
+    after = port | changes
+    if has_new_mac and after["device_owner"] not in addresses.INTERFACES:
+        changes |= addresses.held(
+            addresses.for_new_mac(state, after["fixed_ips"], after["mac_address"])
+        )
+    revise(state, port, changes | _status(after))
+
+
+def _status(port: Row) -> Row:
+    is_plugged = port["binding:host_id"] and port["device_id"]
+    return {"status": "ACTIVE" if is_plugged and port["admin_state_up"] else "DOWN"}
 
 
 def _check_readdressing(state: State, port: Row, fixed_ips: list[Row]) -> None:
@@ -174,18 +164,26 @@ def _check_readdressing(state: State, port: Row, fixed_ips: list[Row]) -> None:
                 f"Cannot update the fixed_ips of the port {port['id']}, because its original "
                 "fixed_ip has been associated to a floating ip",
             )
+    for forwarding in list(state.port_forwardings.where("internal_port_id", port["id"])):
+        if forwarding["internal_ip_address"] not in kept:
+            stop_forwarding(state, forwarding)
 
 
 def _is_routers(state: State, port: Row) -> bool:
     if port["device_owner"] == FLOATING_IP:
         return port["device_id"] in state.floatingips.rows
-    owned = port["device_owner"] in (addresses.ROUTER_INTERFACE, GATEWAY)
+    owned = port["device_owner"] in (*addresses.INTERFACES, GATEWAY)
     return owned and port["device_id"] in state.routers.rows
 
 
 def _delete(state: State, caller: Caller, port: Row) -> None:
-    if port["device_owner"].startswith("compute:") and not caller.is_admin:
-        raise forbidden("delete_port")
+    for field, part, kind in (
+        ("port_id", "parent port", "TrunkParent"),
+        ("_sub_ports", "subport", "SubPort"),
+    ):
+        if trunk := state.trunks.first(field, port["id"]):
+            message = f"Port {port['id']} is currently a {part} for trunk {trunk['id']}."
+            raise Refusal(409, message, f"PortInUseAs{kind}")
     if _is_routers(state, port):
         raise Refusal(
             409,
@@ -197,9 +195,22 @@ def _delete(state: State, caller: Caller, port: Row) -> None:
 
 
 def remove(state: State, port: Row) -> None:
+    """Delete it for its device. One that a trunk holds is only taken back."""
+    if state.trunks.where("port_id", port["id"]) or state.trunks.where("_sub_ports", port["id"]):
+        bind(state, port, "", "")
+        return
+    for forwarding in list(state.port_forwardings.where("internal_port_id", port["id"])):
+        stop_forwarding(state, forwarding)
     for floating_ip in list(state.floatingips.where("port_id", port["id"])):
         revise(state, floating_ip, DISASSOCIATED)
     state.ports.remove(port)
+
+
+def stop_forwarding(state: State, forwarding: Row) -> None:
+    state.port_forwardings.remove(forwarding)
+    floating_ip = state.floatingips[forwarding["floatingip_id"]]
+    was_last = not state.port_forwardings.where("floatingip_id", floating_ip["id"])
+    revise(state, floating_ip, DISASSOCIATED if was_last else None)
 
 
 def service_port(state: State, project_id: str, body: Row, fixed_ips: list[Row] | None) -> Row:
@@ -213,11 +224,20 @@ def service_port(state: State, project_id: str, body: Row, fixed_ips: list[Row] 
 def bind(state: State, port: Row, device_id: str, owner: str, host: str = "") -> None:
     """Give the port to a device, or with empty values take it back."""
     changes = {"device_id": device_id, "device_owner": owner, "binding:host_id": host}
-    revise(state, port, changes | {"status": "ACTIVE" if host else "DOWN"})
+    revise(state, port, changes | _status(port | changes))
 
 
 def _view(state: State, port: Row) -> Row:
     view = public(port)
+    view["qos_network_policy_id"] = state.networks[port["network_id"]]["qos_policy_id"]
+    view["binding:vif_type"] = "ovs" if port["binding:host_id"] else "unbound"
+    view["binding:vif_details"] = {}
+    if trunk := state.trunks.first("port_id", port["id"]):
+        carried = [
+            entry | {"mac_address": state.ports[entry["port_id"]]["mac_address"]}
+            for entry in trunk["sub_ports"]
+        ]
+        view["trunk_details"] = {"trunk_id": trunk["id"], "sub_ports": carried}
     view["dns_assignment"] = []
     for fixed_ip in port["fixed_ips"]:
         ip_address = fixed_ip["ip_address"]
@@ -236,27 +256,36 @@ PORTS = Collection(
         "description": a.NAME,
         "network_id": Attribute(a.uuid, REQUIRED, put=False),
         "admin_state_up": a.ENABLED,
-        "mac_address": Attribute(a.mac),
-        "fixed_ips": Attribute(lambda value: [] if value is None else fixed_ip_list(value)),
-        "device_id": a.NAME,
-        "device_owner": a.NAME,
-        "security_groups": Attribute(a.items(a.uuid)),
-        "port_security_enabled": Attribute(a.boolean),
-        "allowed_address_pairs": Attribute(
-            a.items(a.mapping({"ip_address": _ip_or_cidr}, {"mac_address": a.mac})), []
+        "mac_address": Attribute(nullable(a.mac), role="member", put_role="manager"),
+        "fixed_ips": Attribute(
+            lambda value: [] if value is None else port_fields.fixed_ip_list(value),
+            role="member",
+            parts={"ip_address": "member", "subnet_id": "member"},
         ),
-        "extra_dhcp_opts": Attribute(a.items(_DHCP_OPTION), []),
+        "device_id": Attribute(a.string, "", role="member"),
+        "device_owner": Attribute(a.string, "", role="member"),
+        "security_groups": Attribute(a.items(a.uuid)),
+        "port_security_enabled": Attribute(a.boolean, role="member"),
+        "allowed_address_pairs": Attribute(
+            port_fields.address_pairs,
+            [],
+            role="member",
+            parts={"ip_address": "member", "mac_address": "member"},
+        ),
+        "extra_dhcp_opts": Attribute(a.items(port_fields.DHCP_OPTION), []),
         "dns_name": Attribute(a.dns_name, ""),
-        "qos_policy_id": a.QOS_POLICY,
-        "binding:vnic_type": Attribute(a.choice(*_VNIC_TYPES), "normal"),
-        "binding:host_id": Attribute(lambda value: a.string(value or ""), "", admin=True),
-        "binding:profile": Attribute(_profile, {}, admin=True),
+        "qos_policy_id": qos.POLICY_ID,
+        "binding:vnic_type": Attribute(port_fields.VNIC_TYPE, "normal", role="member"),
+        "binding:host_id": Attribute(lambda value: a.string(value or ""), "", role="admin"),
+        "binding:profile": Attribute(port_fields.profile, {}, role="service"),
         "tags": Attribute(a.items(a.string), put=False),
     },
-    read_only=("status", "dns_assignment", "qos_network_policy_id"),
+    read_only=("status", "dns_assignment", "qos_network_policy_id", "trunk_details", *_BINDING),
     create=_create,
     update=_update,
     delete=_delete,
     view=_view,
-    admin_view=("binding:host_id", "binding:profile"),
+    admin_view=("binding:host_id", "binding:profile", *_BINDING),
+    container=NETWORKS,
+    entitled=_entitled,
 )

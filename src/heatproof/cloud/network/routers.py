@@ -1,63 +1,70 @@
 """Routers. A gateway or an interface is a port whose device is the router."""
 
-from heatproof.cloud.network import addresses, ports
+from heatproof.cloud.network import addresses, ports, qos, sharing
 from heatproof.cloud.network import attributes as a
-from heatproof.cloud.network.addresses import ROUTER_INTERFACE
 from heatproof.cloud.network.attributes import Attribute
-from heatproof.cloud.network.collection import Collection, insert, revise
-from heatproof.cloud.network.errors import bad_request
-from heatproof.cloud.network.networks import NETWORKS
-from heatproof.cloud.network.subnets import SUBNETS
+from heatproof.cloud.network.collection import Collection, insert, limits, revise
+from heatproof.cloud.network.errors import bad_request, over_quota
+from heatproof.cloud.network.networks import GATEWAY, NETWORKS
+from heatproof.cloud.network.port_fields import fixed_ip_list
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row, public
-from heatproof.cloud.web import Caller, Refusal, Reply, Request
+from heatproof.cloud.web import Caller, Refusal
 
-_ADMINS_GATEWAY = {"enable_snat": a.boolean, "external_fixed_ips": ports.fixed_ip_list}
 _GATEWAY = a.mapping(
-    {"network_id": a.uuid}, _ADMINS_GATEWAY | {"qos_policy_id": a.QOS_POLICY.check}
+    {"network_id": a.uuid},
+    {
+        "enable_snat": a.boolean,
+        "external_fixed_ips": fixed_ip_list,
+        "qos_policy_id": qos.POLICY_ID.check,
+    },
 )
 
 
-def _ports(state: State, router: Row, *owners: str) -> list[Row]:
-    return [p for p in state.ports.where("device_id", router["id"]) if p["device_owner"] in owners]
+def interfaces(state: State, router: Row) -> list[Row]:
+    found = state.ports.where("device_id", router["id"])
+    return [port for port in found if port["device_owner"] in addresses.INTERFACES]
+
+
+def interface_owner(router: Row) -> str:
+    if router["distributed"]:
+        return addresses.DISTRIBUTED_INTERFACE
+    return addresses.HA_INTERFACE if router["ha"] else addresses.ROUTER_INTERFACE
+
+
+def _ports(state: State, router: Row) -> list[Row]:
+    return [*interfaces(state, router), *filter(None, [gateway_port(state, router)])]
 
 
 def _subnets(state: State, router: Row) -> list[Row]:
-    own_ports = _ports(state, router, ROUTER_INTERFACE, ports.GATEWAY)
-    return [state.subnets[subnet_id] for port in own_ports for subnet_id in port["_subnets"]]
+    return [state.subnets[each] for port in _ports(state, router) for each in port["_subnets"]]
 
 
 def gateway_port(state: State, router: Row) -> Row | None:
     return state.ports.get(router["_gateway_port_id"])
 
 
-def _set_gateway(state: State, caller: Caller, verb: str, router: Row, info: Row | None) -> None:
-    old = gateway_port(state, router)
+def _set_gateway(state: State, caller: Caller, router: Row, info: Row | None) -> None:
     if info is None:
         _drop_gateway(state, router)
         return
-    for name in _ADMINS_GATEWAY:
-        if name in info and not caller.is_admin:
-            rule = f"rule:{verb}_router:external_gateway_info"
-            raise Refusal(
-                403,
-                f"(rule:{verb}_router and ({rule} and ({rule}:network_id and {rule}:{name}))) "
-                "is disallowed by policy",
-                "PolicyNotAuthorized",
-            )
     network_id, wanted = info["network_id"], info.get("external_fixed_ips")
     if not NETWORKS.find(state, caller, network_id)["router:external"]:
         raise bad_request("router", f"Network {network_id} is not an external network")
     state.routers.update(router, _snat=info.get("enable_snat", True))
-    if old and old["network_id"] == network_id:
-        if wanted:
-            revise(state, old, addresses.held(addresses.allocate(state, old, wanted)))
-        return
-    _drop_gateway(state, router)
-    for subnet in state.subnets.where("network_id", network_id):
-        _check_new_subnet(state, router, subnet)
-    body = {"network_id": network_id, "device_id": router["id"], "device_owner": ports.GATEWAY}
-    state.routers.update(router, _gateway_port_id=ports.service_port(state, "", body, wanted)["id"])
+    port = gateway_port(state, router)
+    if not port or port["network_id"] != network_id:
+        _drop_gateway(state, router)
+        for subnet in state.subnets.where("network_id", network_id):
+            check_new_subnet(state, router, subnet)
+        body = {"network_id": network_id, "device_id": router["id"], "device_owner": GATEWAY}
+        port = ports.service_port(state, "", body, wanted)
+        state.routers.update(router, _gateway_port_id=port["id"])
+    elif wanted:
+        revise(state, port, addresses.held(addresses.allocate(state, port, wanted)))
+    if info.get("qos_policy_id"):
+        qos.POLICIES.find(state, caller, info["qos_policy_id"])
+    state.ports.update(port, qos_policy_id=info.get("qos_policy_id", port["qos_policy_id"]))
 
 
 def _drop_gateway(state: State, router: Row) -> None:
@@ -72,7 +79,7 @@ def _drop_gateway(state: State, router: Row) -> None:
         ports.remove(state, port)
 
 
-def _check_new_subnet(state: State, router: Row, subnet: Row) -> None:
+def check_new_subnet(state: State, router: Row, subnet: Row) -> None:
     for other in _subnets(state, router):
         if other is subnet:
             raise bad_request("router", f"Router already has a port on subnet {subnet['id']}")
@@ -89,16 +96,27 @@ def _create(state: State, caller: Caller, fields: Row) -> Row:
     fixed = {"status": "ACTIVE", "routes": [], "availability_zones": [], "_gateway_port_id": ""}
     router = insert(state, state.routers, {"ha": False, "distributed": False, **fields, **fixed})
     if info:
-        _set_gateway(state, caller, "create", router, info)
+        _set_gateway(state, caller, router, info)
         revise(state, router)
     return router
 
 
+def _change_mode(state: State, router: Row, changes: Row) -> None:
+    if all(changes.get(name, router[name]) == router[name] for name in ("ha", "distributed")):
+        return
+    if router["admin_state_up"] or changes.get("admin_state_up"):
+        raise bad_request("router", "admin_state_up must be False to change ha or distributed")
+    for port in interfaces(state, router):
+        revise(state, port, {"device_owner": interface_owner(router | changes)})
+
+
 def _update(state: State, caller: Caller, router: Row, changes: Row) -> None:
     if "external_gateway_info" in changes:
-        _set_gateway(state, caller, "update", router, changes.pop("external_gateway_info"))
-    own_ports = _ports(state, router, ROUTER_INTERFACE, ports.GATEWAY)
-    own = [fixed_ip["ip_address"] for port in own_ports for fixed_ip in port["fixed_ips"]]
+        _set_gateway(state, caller, router, changes.pop("external_gateway_info"))
+    _change_mode(state, router, changes)
+    if 0 <= limits(state, router["project_id"])["router_route"] < len(changes.get("routes", ())):
+        raise over_quota("router_route")
+    own = [each["ip_address"] for port in _ports(state, router) for each in port["fixed_ips"]]
     for route in changes.get("routes", ()):
         if route["nexthop"] in own:
             reason = "the nexthop is used by router"
@@ -111,8 +129,22 @@ def _update(state: State, caller: Caller, router: Row, changes: Row) -> None:
     revise(state, router, changes)
 
 
+def _routes_in(body: Row) -> list[Row]:
+    return list(a.required("routes", a.member("router", body), a.ROUTES))
+
+
+def add_routes(state: State, caller: Caller, router: Row, body: Row) -> None:
+    added = [route for route in _routes_in(body) if route not in router["routes"]]
+    _update(state, caller, router, {"routes": router["routes"] + added})
+
+
+def remove_routes(state: State, caller: Caller, router: Row, body: Row) -> None:
+    removed = _routes_in(body)
+    revise(state, router, {"routes": [each for each in router["routes"] if each not in removed]})
+
+
 def _delete(state: State, caller: Caller, router: Row) -> None:
-    if attached := _ports(state, router, ROUTER_INTERFACE):
+    if attached := interfaces(state, router):
         ids = ", ".join(port["id"] for port in attached)
         raise Refusal(409, f"Router {router['id']} has ports still attached: {ids}", "RouterInUse")
     _drop_gateway(state, router)
@@ -126,6 +158,8 @@ def _view(state: State, router: Row) -> Row:
         "external_fixed_ips": port["fixed_ips"],
         "enable_snat": router["_snat"],
     }
+    if port and info and port["qos_policy_id"]:
+        info["qos_policy_id"] = port["qos_policy_id"]
     return {**public(router), "external_gateway_info": info}
 
 
@@ -136,12 +170,17 @@ ROUTERS = Collection(
         "name": a.NAME,
         "description": a.NAME,
         "admin_state_up": a.ENABLED,
-        "external_gateway_info": Attribute(lambda v: None if v in (None, {}) else _GATEWAY(v)),
+        "external_gateway_info": Attribute(
+            lambda v: None if v in (None, {}) else _GATEWAY(v),
+            None,
+            role="member",
+            parts={"network_id": "member", "enable_snat": "admin", "external_fixed_ips": "admin"},
+        ),
         "routes": Attribute(a.ROUTES, post=False),
         "availability_zone_hints": a.ZONE_HINTS,
         "flavor_id": Attribute(a.no_such("Flavor", "FlavorNotFound"), None, put=False),
-        "ha": Attribute(a.boolean, admin=True),
-        "distributed": Attribute(a.boolean, admin=True),
+        "ha": Attribute(a.boolean, role="admin"),
+        "distributed": Attribute(a.boolean, role="admin"),
     },
     read_only=("status", "availability_zones"),
     create=_create,
@@ -153,7 +192,10 @@ ROUTERS = Collection(
 
 
 def plug_subnet(state: State, caller: Caller, router: Row, subnet: Row) -> Row:
-    if not caller.owns(subnet):
+    loans = sharing.loans(state, state.networks[subnet["network_id"]], sharing.SHARED)
+    if not (
+        caller.owns(subnet) or any(each["target_tenant"] == caller.project_id for each in loans)
+    ):
         raise bad_request(
             "router",
             f"Cannot add interface to router because subnet {subnet['id']} is not owned by "
@@ -161,109 +203,25 @@ def plug_subnet(state: State, caller: Caller, router: Row, subnet: Row) -> Row:
         )
     if not subnet["gateway_ip"]:
         raise bad_request("router", "Subnet for router interface must have a gateway IP")
-    _check_new_subnet(state, router, subnet)
-    device = {"device_id": router["id"], "device_owner": ROUTER_INTERFACE}
+    if subnet["ipv6_address_mode"] and not subnet["ipv6_ra_mode"]:
+        raise bad_request(
+            "router", f"IPv6 subnet {subnet['id']} expects RAs from an external router"
+        )
+    check_new_subnet(state, router, subnet)
     wanted = [{"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}]
+    if subnet["ip_version"] == 6 and (port := ipv6_interface(state, router, subnet["network_id"])):
+        fixed_ips = addresses.allocate(state, port, port["fixed_ips"] + wanted)
+        revise(state, port, addresses.held(fixed_ips))
+        return port
+    device = {"device_id": router["id"], "device_owner": interface_owner(router)}
     body = {"network_id": subnet["network_id"], **device}
     return ports.service_port(state, router["project_id"], body, wanted)
 
 
-def _plug_port(state: State, router: Row, port: Row) -> None:
-    if port["device_id"]:
-        raise Refusal(
-            409,
-            f"Unable to complete operation on port {port['id']} for network "
-            f"{port['network_id']}. Port already has an attached device {port['device_id']}.",
-            "PortInUse",
-        )
-    if not port["fixed_ips"]:
-        raise bad_request("router", "Router port must have at least one fixed IP")
-    subnets = [state.subnets[subnet_id] for subnet_id in port["_subnets"]]
-    for subnet in subnets:
-        _check_new_subnet(state, router, subnet)
-    if sum(subnet["ip_version"] == 4 for subnet in subnets) > 1:
-        raise bad_request("router", "Cannot have multiple IPv4 subnets on router port")
-    ports.bind(state, port, router["id"], ROUTER_INTERFACE)
-
-
-def _interface_request(request: Request, router_id: str) -> tuple[Row, Row]:
-    router = ROUTERS.find(request.state, request.caller, router_id)
-    body = request.json("Body contains invalid data")
-    ends = {name: body[name] for name in ("subnet_id", "port_id") if name in body}
-    if not ends:
-        raise bad_request("router", "Either subnet_id or port_id must be specified")
-    return router, {name: a.read(name, value, a.uuid) for name, value in ends.items()}
-
-
-def _interface_reply(state: State, router: Row, port: Row, subnet_ids: list[str]) -> Reply:
-    revise(state, router)
-    return 200, {
-        "id": router["id"],
-        "project_id": port["project_id"],
-        "port_id": port["id"],
-        "network_id": port["network_id"],
-        "subnet_id": subnet_ids[0] if subnet_ids else None,
-        "subnet_ids": subnet_ids,
-    }
-
-
-def add_interface(request: Request, router_id: str) -> Reply:
-    state, caller = request.state, request.caller
-    router, ends = _interface_request(request, router_id)
-    if len(ends) > 1:
-        raise bad_request("router", "Cannot specify both subnet-id and port-id")
-    if "port_id" in ends:
-        port = ports.PORTS.find(state, caller, ends["port_id"])
-        _plug_port(state, router, port)
-    else:
-        port = plug_subnet(state, caller, router, SUBNETS.find(state, caller, ends["subnet_id"]))
-    return _interface_reply(state, router, port, port["_subnets"])
-
-
-def remove_interface(request: Request, router_id: str) -> Reply:
-    state = request.state
-    router, ends = _interface_request(request, router_id)
-    port = _find_interface(state, request.caller, router, ends)
-    subnet_ids = port["_subnets"] if "port_id" in ends else [ends["subnet_id"]]
-    for subnet_id in subnet_ids:
-        _check_unneeded(state, router, state.subnets[subnet_id])
-    if kept := [entry for entry in port["fixed_ips"] if entry["subnet_id"] not in subnet_ids]:
-        revise(state, port, addresses.held(kept))
-    else:
-        ports.remove(state, port)
-    return _interface_reply(state, router, port, subnet_ids)
-
-
-def _find_interface(state: State, caller: Caller, router: Row, ends: Row) -> Row:
-    interfaces = _ports(state, router, ROUTER_INTERFACE)
-    subnet_id, port_id = ends.get("subnet_id"), ends.get("port_id")
-    if port_id is None:
-        SUBNETS.find(state, caller, ends["subnet_id"])
-        for port in interfaces:
-            if subnet_id in port["_subnets"]:
-                return port
-        message = f"Router {router['id']} has no interface on subnet {subnet_id}"
-        raise Refusal(404, message, "RouterInterfaceNotFoundForSubnet")
-    for port in interfaces:
-        if port["id"] == port_id and subnet_id in (None, *port["_subnets"]):
+def ipv6_interface(state: State, router: Row, network_id: str) -> Row | None:
+    """One port serves all of a network's IPv6 subnets."""
+    for port in interfaces(state, router):
+        has_ipv6 = any(":" in each["ip_address"] for each in port["fixed_ips"])
+        if has_ipv6 and port["network_id"] == network_id:
             return port
-        if port["id"] == port_id:
-            message = f"Subnet on port {port_id} does not match the requested subnet {subnet_id}."
-            raise Refusal(400, message, "SubnetMismatchForPort")
-    message = f"Router {router['id']} does not have an interface with id {port_id}"
-    raise Refusal(404, message, "RouterInterfaceNotFound")
-
-
-def _check_unneeded(state: State, router: Row, subnet: Row) -> None:
-    floating_ips = state.floatingips.where("router_id", router["id"])
-    for needed, users, kind in (
-        ([row["fixed_ip_address"] for row in floating_ips], "floating IPs", "FloatingIP"),
-        ([route["nexthop"] for route in router["routes"]], "routes", "Route"),
-    ):
-        if any(addresses.contains(subnet, ip_address) for ip_address in needed):
-            raise Refusal(
-                409,
-                f"Router interface for subnet {subnet['id']} on router {router['id']} cannot be "
-                f"deleted, as it is required by one or more {users}.",
-                f"RouterInterfaceInUseBy{kind}",
-            )
+    return None

@@ -4,6 +4,7 @@ from typing import Any
 
 from heatproof.cloud.checks import Invalid, nullable, whole_number
 from heatproof.cloud.network import attributes as a
+from heatproof.cloud.network.address_groups import ADDRESS_GROUPS
 from heatproof.cloud.network.attributes import REQUIRED, Attribute
 from heatproof.cloud.network.collection import Collection, check_quota, insert, revise
 from heatproof.cloud.state import State
@@ -35,6 +36,14 @@ def default_group(state: State, project_id: str) -> Row:
     return group
 
 
+def before_listing(state: State, caller: Caller, filters: dict[str, list[str]]) -> None:
+    """A list holds the default group of the project that it is about."""
+    named = filters.get("project_id") or filters.get("tenant_id") or [caller.project_id]
+    project_id = named[0] if caller.is_admin else caller.project_id
+    if project_id == caller.project_id or project_id in state.projects.rows:
+        default_group(state, project_id)
+
+
 def _add_group(state: State, fields: Row) -> Row:
     group = insert(state, state.security_groups, {"_default_of": "", "shared": False, **fields})
     _add_open_rules(state, group, direction="egress")
@@ -48,16 +57,16 @@ def _add_open_rules(state: State, group: Row, **fields: str) -> None:
 
 
 def _create_group(state: State, caller: Caller, fields: Row) -> Row:
+    _check_name(fields)
     default_group(state, fields["project_id"])
     check_quota(state, "security_group_rule", fields["project_id"], more=2)
     return _add_group(state, fields)
 
 
-def _group_name(value: Any) -> Any:
-    if a.string(value).lower() == "default":
+def _check_name(fields: Row) -> None:
+    if fields.get("name", "").lower() == "default":
         message = "Default security group already exists."
         raise Refusal(409, message, "SecurityGroupDefaultAlreadyExists")
-    return value
 
 
 def _check_unused(state: State, group: Row) -> None:
@@ -69,6 +78,7 @@ def _update_group(state: State, caller: Caller, group: Row, changes: Row) -> Non
     if group["_default_of"] and "name" in changes:
         message = "Updating default security group not allowed."
         raise Refusal(409, message, "SecurityGroupCannotUpdateDefault")
+    _check_name(changes)
     if changes.get("stateful", group["stateful"]) != group["stateful"]:
         _check_unused(state, group)
     revise(state, group, changes)
@@ -84,6 +94,10 @@ def _delete_group(state: State, caller: Caller, group: Row) -> None:
     state.security_groups.remove(group)
 
 
+def _borrowers(state: State, group: Row) -> list[str]:
+    return [port["project_id"] for port in state.ports.where("security_groups", group["id"])]
+
+
 def _group_view(state: State, group: Row) -> Row:
     rules = state.security_group_rules.where("security_group_id", group["id"])
     return {**public(group), "security_group_rules": [public(rule) for rule in rules]}
@@ -92,12 +106,13 @@ def _group_view(state: State, group: Row) -> Row:
 SECURITY_GROUPS = Collection(
     "security_group",
     missing=("SecurityGroupNotFound", "Security group {} does not exist"),
-    attributes={"name": Attribute(_group_name, ""), "description": a.NAME, "stateful": a.ENABLED},
+    attributes={"name": a.NAME, "description": a.NAME, "stateful": a.ENABLED},
     read_only=("shared", "security_group_rules"),
     create=_create_group,
     update=_update_group,
     delete=_delete_group,
     view=_group_view,
+    borrowers=_borrowers,
 )
 
 
@@ -186,7 +201,7 @@ def _check_rule(rule: Row) -> None:
     if ethertype == "IPv4" and _number(rule) in _IPV6_ONLY:
         message = f"Invalid ethertype IPv4 for protocol {rule['protocol']}."
         raise Refusal(400, message, "SecurityGroupEthertypeConflictWithProtocol")
-    if prefix and rule["remote_group_id"]:
+    if sum(bool(rule[name]) for name in _REMOTES) > 1:
         message = f"Only one of {' or '.join(_REMOTES)} may be provided."
         raise Refusal(400, message, "SecurityGroupMultipleRemoteEntites")
 
@@ -204,7 +219,8 @@ def _identity(rule: Row) -> str:
     """Equal for two rules that Neutron counts as the same."""
     prefix = None if rule["remote_ip_prefix"] in ("0.0.0.0/0", "::/0") else rule["remote_ip_prefix"]
     parts = ("security_group_id", "direction", "ethertype", "port_range_min", "port_range_max")
-    return repr([*(rule[part] for part in parts), _number(rule), prefix, rule["remote_group_id"]])
+    remote_id = rule["remote_group_id"] or rule["remote_address_group_id"]
+    return repr([*(rule[part] for part in parts), _number(rule), prefix, remote_id])
 
 
 def check_bulk(rules: list[Row]) -> None:
@@ -227,10 +243,8 @@ def _add_rule(state: State, group: Row, rule: Row) -> Row:
 
 
 def _create_rule(state: State, caller: Caller, fields: Row) -> Row:
-    group = SECURITY_GROUPS.find(state, caller, fields["security_group_id"])
+    group = state.security_groups[fields["security_group_id"]]
     _check_rule(fields)
-    if fields["remote_group_id"]:
-        SECURITY_GROUPS.find(state, caller, fields["remote_group_id"])
     rule = _normalized(fields)
     if twin := state.security_group_rules.first("_identity", _identity(rule)):
         message = f"Security group rule already exists. Rule id is {twin['id']}."
@@ -256,13 +270,12 @@ RULES = Collection(
         "port_range_min": Attribute(nullable(_port), None),
         "port_range_max": Attribute(nullable(_port), None),
         "remote_ip_prefix": Attribute(nullable(_prefix), None),
-        "remote_group_id": Attribute(nullable(a.string), None),
-        "remote_address_group_id": Attribute(
-            a.no_such("Address group", "AddressGroupNotFound"), None
-        ),
+        "remote_group_id": Attribute(nullable(a.string), None, refers=SECURITY_GROUPS.find),
+        "remote_address_group_id": Attribute(nullable(a.string), None, refers=ADDRESS_GROUPS.find),
     },
     read_only=("normalized_cidr", "belongs_to_default_sg"),
     create=_create_rule,
     update=None,
     delete=_delete_rule,
+    container=SECURITY_GROUPS,
 )

@@ -4,12 +4,12 @@ from itertools import combinations
 from typing import Any
 
 from heatproof.cloud.checks import Invalid, nullable
-from heatproof.cloud.network import addresses
+from heatproof.cloud.network import addresses, subnet_pools
 from heatproof.cloud.network import attributes as a
 from heatproof.cloud.network.attributes import REQUIRED, Attribute, Block
 from heatproof.cloud.network.collection import Collection, insert, revise
-from heatproof.cloud.network.errors import bad_request, forbidden, invalid_input
-from heatproof.cloud.network.networks import NETWORKS
+from heatproof.cloud.network.errors import bad_request, invalid_input
+from heatproof.cloud.network.networks import GATEWAY, NETWORKS
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row, public
 from heatproof.cloud.web import Caller, Refusal
@@ -29,6 +29,13 @@ def _nameserver(value: Any) -> str:
         return a.ip(value)
     except Invalid as why:
         raise Invalid(f"'{value}' is not a valid nameserver. {why}") from None
+
+
+def _service_type(value: Any) -> Any:
+    if not a.string(value).startswith(("network:", "compute:")):
+        message = f"Invalid subnet service type {value}."
+        raise Refusal(400, message, "InvalidSubnetServiceType")
+    return value
 
 
 def _usable(block: Block) -> tuple[int, int]:
@@ -112,6 +119,9 @@ def _check(subnet: Row) -> None:
         )
     if block.prefixlen == 0:
         raise invalid_input("0 is not allowed as CIDR prefix length")
+    first = block.network_address
+    if subnet["enable_dhcp"] and (first.is_multicast or first.is_loopback or first.is_unspecified):
+        raise invalid_input(f"{block} is not supported if enable_dhcp is True")
     gateway_ip = subnet["gateway_ip"]
     if (
         gateway_ip
@@ -122,20 +132,58 @@ def _check(subnet: Row) -> None:
     if len(subnet["dns_nameservers"]) > 5:
         message = "The number of DNS nameservers exceeds the limit 5."
         raise Refusal(400, message, "DNSNameServersExhausted")
+    if len(subnet["host_routes"]) > 20:
+        raise Refusal(400, "The number of host routes exceeds the limit 20.", "HostRoutesExhausted")
     _check_modes(subnet, block)
     _check_pools(subnet, block)
 
 
-def _create(state: State, caller: Caller, fields: Row) -> Row:
-    network = NETWORKS.find(state, caller, fields["network_id"])
-    if not caller.owns(network):
-        raise forbidden("create_subnet")
-    if fields.pop("use_default_subnetpool", False):
-        raise bad_request("subnets", f"No default subnetpool found for IPv{fields['ip_version']}")
-    if "cidr" not in fields:
-        raise bad_request("subnets", "a subnetpool must be specified in the absence of a cidr")
-    if fields.pop("prefixlen", None):
+def _pool(state: State, fields: Row) -> Row | None:
+    if not fields.pop("use_default_subnetpool", False):
+        return state.subnetpools.get(fields["subnetpool_id"])
+    if fields["subnetpool_id"]:
+        raise bad_request(
+            "subnets", "subnetpool_id and use_default_subnetpool cannot both be given"
+        )
+    if pool := subnet_pools.default_pool(state, fields["ip_version"]):
+        return pool
+    raise bad_request("subnets", f"No default subnetpool found for IPv{fields['ip_version']}")
+
+
+def _check_affinity(state: State, subnet: Row) -> None:
+    """A network's subnets of one version come from one pool, or from one address scope."""
+
+    def source(row: Row) -> str | None:
+        pool = state.subnetpools.get(row["subnetpool_id"])
+        return (pool["address_scope_id"] or pool["id"]) if pool else None
+
+    for other in state.subnets.where("network_id", subnet["network_id"]):
+        if other["ip_version"] == subnet["ip_version"] and source(other) != source(subnet):
+            if subnet["subnetpool_id"] and source(other) in state.address_scopes.rows:
+                message = "Subnets on the same network must be in the same address scope."
+                raise Refusal(400, message, "NetworkAddressScopeAffinityError")
+            message = "Subnets on the same network must be allocated from the same subnet pool."
+            raise Refusal(400, message, "NetworkSubnetPoolAffinityError")
+
+
+def _choose_cidr(state: State, caller: Caller, fields: Row) -> None:
+    length, pool = fields.pop("prefixlen", None), _pool(state, fields)
+    if "cidr" in fields and length:
         raise bad_request("subnets", "cidr and prefixlen must not be supplied together")
+    if "cidr" not in fields and not pool:
+        raise bad_request("subnets", "a subnetpool must be specified in the absence of a cidr")
+    if "cidr" not in fields and fields.get("allocation_pools"):
+        raise bad_request("subnets", "allocation_pools allowed only for specific subnet requests")
+    if pool:
+        subnet_pools.SUBNET_POOLS.find(state, caller, pool["id"])
+        fields["subnetpool_id"] = pool["id"]
+        fields["cidr"] = subnet_pools.allocate(state, pool, fields, length)
+    _check_affinity(state, fields)
+
+
+def _create(state: State, caller: Caller, fields: Row) -> Row:
+    network = state.networks[fields["network_id"]]
+    _choose_cidr(state, caller, fields)
     _check_versions(fields)
     block = a.block(fields["cidr"])
     if "gateway_ip" not in fields:
@@ -152,11 +200,17 @@ def _create(state: State, caller: Caller, fields: Row) -> Row:
             )
     subnet = insert(state, state.subnets, fields, revision=0)
     revise(state, network)
-    if addresses.is_automatic(subnet):
-        for port in list(state.ports.where("network_id", network["id"])):
-            if not port["device_owner"].startswith("network:"):
-                fixed_ips = [*port["fixed_ips"], addresses.automatic(subnet, port["mac_address"])]
-                revise(state, port, addresses.held(fixed_ips))
+    for port in list(state.ports.where("network_id", network["id"])):
+        owner, wanted = port["device_owner"], [*port["fixed_ips"], {"subnet_id": subnet["id"]}]
+        if addresses.is_automatic(subnet):
+            joins = owner == GATEWAY or not owner.startswith("network:")
+        else:  # A gateway takes one address of each version.
+            versions = [state.subnets[each]["ip_version"] for each in port["_subnets"]]
+            joins = (
+                owner == GATEWAY and block.version not in versions and fields["allocation_pools"]
+            )
+        if joins:
+            revise(state, port, addresses.held(addresses.allocate(state, port, wanted)))
     return subnet
 
 
@@ -164,7 +218,11 @@ def _update(state: State, caller: Caller, subnet: Row, changes: Row) -> None:
     gateway_ip = subnet["gateway_ip"]
     holder = addresses.holder(state, subnet["id"], gateway_ip) if gateway_ip else None
     _check_versions(subnet | changes)
-    if holder and changes.get("gateway_ip", gateway_ip) != gateway_ip:
+    if (
+        holder
+        and holder["device_owner"] in addresses.INTERFACES
+        and changes.get("gateway_ip", gateway_ip) != gateway_ip
+    ):
         raise Refusal(
             409,
             f"Current gateway ip {gateway_ip} already in use by port {holder['id']}. "
@@ -177,7 +235,7 @@ def _update(state: State, caller: Caller, subnet: Row, changes: Row) -> None:
 
 def _delete(state: State, caller: Caller, subnet: Row) -> None:
     for port in list(state.ports.where("_subnets", subnet["id"])):
-        if not addresses.is_automatic(subnet) or port["device_owner"].startswith("network:"):
+        if not addresses.is_automatic(subnet) or port["device_owner"] in addresses.INTERFACES:
             raise Refusal(
                 409,
                 f"Unable to complete operation on subnet {subnet['id']}: One or more ports have "
@@ -195,9 +253,8 @@ def _view(state: State, subnet: Row) -> Row:
     return {**public(subnet), "router:external": external}
 
 
-def _public_rows(state: State) -> list[Row]:
-    networks = NETWORKS.public_rows(state)
-    return [row for network in networks for row in state.subnets.where("network_id", network["id"])]
+def _is_shared(state: State, caller: Caller, subnet: Row) -> bool:
+    return NETWORKS.is_shared(state, caller, state.networks[subnet["network_id"]])
 
 
 SUBNETS = Collection(
@@ -206,7 +263,7 @@ SUBNETS = Collection(
     attributes={
         "name": a.NAME,
         "description": a.NAME,
-        "ip_version": Attribute(lambda v: a.choice(4, 6)(a.integer(v)), REQUIRED, put=False),
+        "ip_version": a.IP_VERSION,
         "network_id": Attribute(a.uuid, REQUIRED, put=False),
         "cidr": Attribute(_cidr, put=False),
         "gateway_ip": Attribute(nullable(a.ip)),
@@ -216,15 +273,19 @@ SUBNETS = Collection(
         "enable_dhcp": a.ENABLED,
         "ipv6_ra_mode": _IPV6_MODE,
         "ipv6_address_mode": _IPV6_MODE,
-        "subnetpool_id": Attribute(a.no_such("Subnet pool", "SubnetPoolNotFound"), None, put=False),
+        "subnetpool_id": Attribute(
+            nullable(a.uuid), None, put=False, refers=subnet_pools.SUBNET_POOLS.find
+        ),
         "use_default_subnetpool": Attribute(a.boolean, put=False),
         "prefixlen": Attribute(a.integer, put=False),
-        "service_types": Attribute(a.items(a.string), []),
+        "service_types": Attribute(a.items(_service_type), [], role="admin"),
     },
     read_only=("router:external",),
     create=_create,
     update=_update,
     delete=_delete,
     view=_view,
-    public_rows=_public_rows,
+    filter_only={"shared": _is_shared},
+    container=NETWORKS,
+    follows=True,
 )
