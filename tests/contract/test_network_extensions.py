@@ -179,7 +179,7 @@ def test_a_port_cannot_pose_as_part_of_a_strangers_router(home, bare):
         ("sort_key=name", (400, BAD, "sort_keys and sort_dirs")),
         ("sort_key=subnets&sort_dir=asc", (400, BAD, "invalid attribute for sort_keys")),
         ("sort_key=name&sort_dir=up", (400, BAD, "invalid value for sort_dirs")),
-        ("changed_since=x", (400, "InvalidInput")),
+        ("changed_since=2020-01-01", (400, BAD, "invalid attribute for filtering")),
         (f"limit=1&marker={NOWHERE}", (404, "NetworkNotFound")),
     ],
 )

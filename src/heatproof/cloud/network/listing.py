@@ -2,14 +2,13 @@
 
 from collections.abc import Collection as Bucket
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import Any
 
 from heatproof.cloud import paging
 from heatproof.cloud.checks import whole_number
 from heatproof.cloud.network import access, attributes
 from heatproof.cloud.network.collection import Collection
-from heatproof.cloud.network.errors import bad_request, invalid_input
+from heatproof.cloud.network.errors import bad_request
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Caller, Refusal, Reply, Request
@@ -46,7 +45,7 @@ def filtered(request: Request, views: Iterable[Row]) -> list[Row]:
 
 def index(kind: Collection, request: Request, within: Filters) -> Reply:
     state, caller, filters = request.state, request.caller, filters_of(request)
-    extra = (*kind.filter_only, *((*_TAG_FILTERS, "changed_since") if kind.knows("tags") else ()))
+    extra = (*kind.filter_only, *(_TAG_FILTERS if kind.knows("tags") else ()))
     if unknown := [name for name in filters if not (kind.knows(name) or name in extra)]:
         raise Refusal(400, f"{unknown} is invalid attribute for filtering")
     rows = [
@@ -102,8 +101,6 @@ def _matches(view: Row, name: str, wanted: list[str]) -> bool:
     if name in _TAG_FILTERS:
         held = [tag in view["tags"] for tag in ",".join(wanted).split(",")]
         return (any(held) if name.endswith("any") else all(held)) != name.startswith("not")
-    if name == "changed_since":
-        return _time(view["updated_at"]) >= _time(wanted[0])
     if name == "fixed_ips":
         return any(_address_matches(fixed_ip, wanted) for fixed_ip in view[name])
     if name == "mac_address":
@@ -114,14 +111,6 @@ def _matches(view: Row, name: str, wanted: list[str]) -> bool:
     if isinstance(value, list):
         return any(entry in value for entry in wanted)
     return ("" if value is None else str(value)) in wanted
-
-
-def _time(text: str) -> datetime:
-    try:
-        parsed = datetime.fromisoformat(text)
-    except ValueError:
-        raise invalid_input("changed_since must be in the form YYYY-MM-DDTHH:MM:SSZ") from None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 def _address_matches(fixed_ip: Row, wanted: list[str]) -> bool:
