@@ -239,9 +239,9 @@ def test_a_generated_private_key_matches_its_public_key(world):
 
 
 def test_what_is_not_implemented_says_so(world):
-    unknown = world.send("network", "GET", "/trunks")
+    unknown = world.send("network", "GET", "/segments")
     shelve = world.send("compute", "POST", f"/servers/{world.boot()}/action", {"shelve": None})
-    delete = world.send("network", "DELETE", "/trunks/x")
+    delete = world.send("network", "DELETE", "/segments/x")
     fetch = world.send("image", "POST", "/images/x/import", {"method": {"name": "web-download"}})
     replies = (unknown, shelve, delete, fetch)
     assert [reply.status for reply in replies] == [404, 501, 501, 501]
