@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
-.PHONY: simulate-hosts test-tempest constraints
+.PHONY: test-conformance simulate-hosts test-tempest constraints
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -28,6 +28,9 @@ test-reference-quick: .venv/installed-dev
 
 test-install: .venv/installed-dev
 	tests/check-install
+
+test-conformance: .venv/installed-dev
+	tests/with-reference-cloud $(BIN)/python -m tests.conformance --cloud=reference $(ARGS)
 
 test-tempest: .venv/installed-dev
 	$(BIN)/python -m tests.tempest $(ARGS)

@@ -1,5 +1,6 @@
 """Options, markers and the fixtures that give a test a cloud. See docs/testing.md."""
 
+import os
 from contextlib import ExitStack
 
 import pytest
@@ -19,6 +20,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--exclusive",
         action="store_true",
+        default="HEATPROOF_TEST_EXCLUSIVE" in os.environ,
         help="nobody else uses the reference cloud, so tests may change its delay",
     )
 

@@ -15,7 +15,7 @@ SAFEGUARDS = {
     "mark-lookup": (doubt, "_unclaimed", lambda context, row: []),
     "epoch-check": (store, "_UNDER_LEASE", _UNDER_ANY_LEASE),
     "verify": (Executor, "verify", lambda self: True),
-    "delete-order": (planner, "deletion_order", lambda facts: {}),
+    "delete-order": (planner, "deletion_order", lambda facts, doomed: {}),
 }
 
 

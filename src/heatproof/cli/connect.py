@@ -21,22 +21,27 @@ def state() -> AbstractContextManager[Store]:
     return open_store(state_home(), key_file())
 
 
+def local_login(os_cloud: str | None, *, admin: bool = False) -> dict[str, str] | None:
+    """If no cloud is chosen, starts the local one and gives its OS_* variables."""
+    if is_configured(os_cloud):
+        return None
+    from heatproof.cloud import control
+
+    try:
+        environment = control.start(state_home() / "cloud").environment(admin)
+    except control.CloudError as error:
+        raise HeatproofError(str(error)) from None
+    click.echo(
+        f"No cloud is chosen, so this uses the local cloud at {environment['OS_AUTH_URL']}.",
+        err=True,
+    )
+    return environment
+
+
 @asynccontextmanager
 async def connected(store: Store, os_cloud: str | None) -> AsyncIterator[Setting]:
     apply_limits()
-    environment = None
-    if not is_configured(os_cloud):
-        from heatproof.cloud import control
-
-        try:
-            environment = control.start(state_home() / "cloud").environment()
-        except control.CloudError as error:
-            raise HeatproofError(str(error)) from None
-        click.echo(
-            f"No cloud is chosen, so this uses the local cloud at {environment['OS_AUTH_URL']}.",
-            err=True,
-        )
-    async with open_client(os_cloud, environment) as client:
+    async with open_client(os_cloud, local_login(os_cloud)) as client:
         account = await client.connect()
         place = Place(
             account.identity_url, account.region, account.project_id, account.project_name

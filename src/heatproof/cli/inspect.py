@@ -22,13 +22,13 @@ def no_such_stack(name: str) -> HeatproofError:
 
 
 def summary(store: Store, stack: Stack) -> dict[str, Json]:
-    operation = stack.operation
+    operation = stack.shown
     return {
         "name": stack.name,
         "id": stack.id,
         "status": operation.status,
         "status_reason": operation.reason or operation.stopping or operation.cause,
-        "interrupted": operation.running and not store.has_engine(stack.id),
+        "interrupted": stack.operation.running and not store.has_engine(stack.id),
         "cloud": stack.place.identity_url,
         "project": stack.place.project_name,
         "project_id": stack.place.project_id,

@@ -22,6 +22,7 @@ _COMMANDS = {
     "events": "inspect",
     "evacuate": "evacuate",
     "audit": "audit",
+    "serve": "serve",
     "cloud": "cloud",
 }
 

@@ -19,7 +19,7 @@ class Driver:
         store = self._setting.store
         while (stack := store.stack(stack_id)).operation.running:
             if lease := store.acquire(stack_id):
-                if ended := await self._under(lease):
+                if ended := await self.under(lease):
                     return ended
             else:
                 await asyncio.sleep(self._setting.pace.inbox_s)
@@ -28,9 +28,9 @@ class Driver:
     async def sweep(self, stack_id: str) -> None:
         """Deletes what late requests have made. An engine that is at work does that itself."""
         if lease := self._setting.store.acquire(stack_id):
-            await self._under(lease)
+            await self.under(lease)
 
-    async def _under(self, lease: Lease) -> Stack | None:
+    async def under(self, lease: Lease) -> Stack | None:
         try:
             self.run = Run(self._setting, lease)
             return await self.run.to_the_end()

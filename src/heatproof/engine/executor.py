@@ -14,7 +14,7 @@ from heatproof.engine.observer import Observer, Outage
 from heatproof.engine.setting import Setting
 from heatproof.engine.timers import Timers
 from heatproof.model.requests import Outcome, Reply
-from heatproof.model.steps import Blocked, Fail, Observe, Record, Reserve, Send, Wait
+from heatproof.model.steps import Blocked, Fail, Observe, Pause, Record, Reserve, Send, Wait
 from heatproof.plan.facts import SWEEPS, Task
 from heatproof.plan.planner import Planner
 from heatproof.plan.writes import conclude
@@ -42,6 +42,7 @@ class Executor:
         self._sending: dict[str, dict[Task, Send]] = {}
         self._failing: dict[Task, Fail] = {}
         self._confirmed: set[Task] = set()
+        self.pauses: dict[Task, Pause] = {}
 
     @property
     def writing(self) -> bool:
@@ -79,6 +80,7 @@ class Executor:
         self._active.pop(task, None)
         self._recording.pop(task, None)
         self._failing.pop(task, None)
+        self.pauses.pop(task, None)
         for queue in self._sending.values():
             queue.pop(task, None)
         for step in self.planner.plans[task].steps:
@@ -91,6 +93,8 @@ class Executor:
                     self._recording.setdefault(task, step)
                 case Send():
                     self._sending.setdefault(step.write.request.service, {}).setdefault(task, step)
+                case Pause():
+                    self.pauses[task] = step
                 case Fail():
                     self._failing[task] = step
                 case Wait() if not self._timers.set(step, self._facts.now, self._observer.read_s):
@@ -184,9 +188,9 @@ class Executor:
         del self._requests[task]
         if not task.cancelled():
             self._error = self._error or task.exception()
-        self._wake()
+        self.wake()
 
-    def _wake(self) -> None:
+    def wake(self) -> None:
         if self._woken and not self._woken.done():
             self._woken.set_result(None)
 
@@ -196,7 +200,7 @@ class Executor:
             loop = asyncio.get_running_loop()
             self._woken = loop.create_future()
             delay_s = min(until, self._timers.next_at) - self._setting.now()
-            alarm = loop.call_later(max(delay_s, 0) + 0.001, self._wake)
+            alarm = loop.call_later(max(delay_s, 0) + 0.001, self.wake)
             try:
                 await self._woken
             finally:

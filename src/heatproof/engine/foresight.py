@@ -29,7 +29,7 @@ async def foresee(setting: Setting, stack: Stack, graph: Graph, options: Options
     facts = Facts(setting.catalogue, rows)
     facts.now = now
     operation = next_operation(stack, graph, options, now)
-    situation = Situation(facts, operation, graph, stack.place.project_id, Phase.BUILD)
+    situation = Situation(facts, operation, graph, stack, Phase.BUILD)
     requests: list[Coroutine[Any, Any, None]] = []
     observer = Observer(setting, facts, requests.append)
     while not isinstance(plan := preview(situation), Preview):
@@ -43,12 +43,12 @@ async def foresee(setting: Setting, stack: Stack, graph: Graph, options: Options
             else:
                 raise HeatproofError(f"cannot plan now: the engine would have to {step}")
         observer.start()
-        await _drain(requests)
-    plan.problems += _immutable_changes(setting, stack, graph)
+        await drain(requests)
+    plan.problems += immutable_changes(setting, stack, graph)
     return _redacted(plan, graph, facts)
 
 
-async def _drain(requests: list[Coroutine[Any, Any, None]]) -> None:
+async def drain(requests: list[Coroutine[Any, Any, None]]) -> None:
     """One request may add further ones."""
     try:
         while requests:
@@ -61,7 +61,7 @@ async def _drain(requests: list[Coroutine[Any, Any, None]]) -> None:
             unstarted.close()
 
 
-def _immutable_changes(setting: Setting, stack: Stack, graph: Graph) -> list[Note]:
+def immutable_changes(setting: Setting, stack: Stack, graph: Graph) -> list[Note]:
     goal = graph.template and setting.store.goal(stack.id, stack.committed_goal)
     if not goal or not graph.template or "immutable" not in goal.template.text:
         return []

@@ -1,5 +1,7 @@
 """The engine's changes to the ledger, gathered so that many share one commit."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from heatproof.engine.redaction import Redactor
@@ -19,6 +21,8 @@ class Journal:
         self.stack = setting.store.stack(lease.stack_id)
         self.facts = Facts(setting.catalogue, setting.store.objects(lease.stack_id))
         self.redact = Redactor()
+        self._mail = 0
+        self.has_mail = False
         self._changes = Changes()
         rows = self.facts.objects.values()
         self._serial = max((row.serial for row in rows), default=0)
@@ -42,6 +46,7 @@ class Journal:
             serial=self._serial,
             default_name=name,
             data=blank.data | generated,
+            created_at=self.facts.now,
         )
         self.put(row)
         return row
@@ -53,6 +58,9 @@ class Journal:
         moved_on = row.status != (old.status if old else "INIT_COMPLETE")
         if moved_on and row.reason:
             row = replace(row, reason=self.redact(row.reason))
+        if (aliases := self._setting.catalogue[row.type].aliases(row)) != row.aliases:
+            row = replace(row, aliases=aliases)
+            self._changes.aliased.append(row)
         self.facts.put(row)
         self._changes.rows[row.key] = row
         self._doubt_until = max(self._doubt_until, row.doubt_until)
@@ -66,12 +74,17 @@ class Journal:
     def _involve(self, path: str) -> None:
         """A nested stack or group is in progress when anything in it is."""
         operation = self.stack.operation
+        is_ours = operation.running and operation.action.has_goal and operation.covers(path)
         for outer in self.facts.rows(("resource", path)):
-            if outer.alive and not outer.status.endswith("IN_PROGRESS") and operation.running:
+            if outer.alive and not outer.status.endswith("IN_PROGRESS") and is_ours:
                 action = "DELETE" if operation.committed and not outer.committed else "UPDATE"
                 self.put(
                     replace(with_status(outer, f"{action}_IN_PROGRESS", self.facts.now), built_in=0)
                 )
+
+    def consume(self, message_number: int, events: Sequence[Event] = ()) -> None:
+        self._changes.consumed.append(message_number)
+        self._changes.events += events
 
     def tell(self, resource: str, status: str, reason: str, row: Object | None = None) -> None:
         self._changes.events.append(self.event(resource, status, reason, row))
@@ -115,7 +128,9 @@ class Journal:
 
     def reload_stack(self) -> bool:
         store = self._setting.store
-        if store.revision(self.stack.id) == self.stack.revision:
+        revision, mail = store.news(self.stack.id)
+        self.has_mail, self._mail = self.has_mail or mail != self._mail, mail
+        if revision == self.stack.revision:
             return False
         self.stack = store.stack(self.stack.id)
         return True

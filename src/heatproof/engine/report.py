@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Stack
+from heatproof.plan.standing import shown_rows
 from heatproof.resources.base import ResourceType
 
 
@@ -23,8 +24,7 @@ def resources_of(
     """A name shows its newest started object, and a removed resource stays until it is deleted."""
     operation = stack.operation
     reports = {name: ResourceReport(name, type) for name, type in operation.resources.items()}
-    shown = [row for row in rows if row.alive and not row.owner and not row.surplus]
-    for row in sorted(shown, key=lambda row: (row.chosen_in, row.serial)):
+    for row in shown_rows(rows).values():
         type = operation.resources.get(row.resource, row.type)
         physical_id = catalogue[row.type].physical_id(row)
         reports[row.resource] = ResourceReport(

@@ -5,15 +5,18 @@ Each request is one conditional change to the stack's record, tried again if it 
 
 import re
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from heatproof.engine.setting import Setting
-from heatproof.model.errors import BadInput, HeatproofError
+from heatproof.model.errors import BadInput, Busy, HeatproofError, NameTaken
 from heatproof.model.goal import Goal
-from heatproof.model.stacks import Action, Event, Operation, Progress, Stack
+from heatproof.model.objects import Object
+from heatproof.model.stacks import Access, Action, Event, GuestSite, Operation, Progress, Stack
 from heatproof.plan.graph import Graph
+from heatproof.plan.removal import with_status
 from heatproof.store.store import Changes, Store
 
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
@@ -24,6 +27,9 @@ class Options:
     timeout_s: float | None = None
     rollback_on_failure: bool = False
     retain: tuple[str, ...] = ()
+    access: Access | None = None  # These two replace the stack's.
+    site: GuestSite | None = None
+    action: Action | None = None  # In place of the one that the goal implies.
 
 
 def check_name(name: str) -> None:
@@ -36,7 +42,9 @@ def check_name(name: str) -> None:
 
 def find_here(setting: Setting, name: str) -> Stack | None:
     """The live stack of this name. Refuses one that belongs to another cloud or project."""
-    stack = setting.store.find(name)
+    store = setting.store
+    elsewhere = (each for each in store.named(name) if not each.access)
+    stack = store.find_in(setting.place.project_id, name) or next(elsewhere, None)
     if stack and not stack.place.same_as(setting.place):
         raise HeatproofError(
             f"stack {name} lives in {stack.place}, but this login is for {setting.place}"
@@ -56,7 +64,9 @@ def draft(setting: Setting, name: str) -> Stack:
 def is_under_way(setting: Setting, stack: Stack, goal: Goal | None) -> bool:
     """Whether asking for this goal would only be carrying on."""
     operation = stack.operation
-    if not operation.running or operation.stopping or operation.action is Action.ROLLBACK:
+    if not operation.running or operation.stopping or operation.scope:
+        return False
+    if operation.action not in (Action.CREATE, Action.UPDATE, Action.DELETE):
         return False
     return setting.store.goal(stack.id, operation.goal) == goal
 
@@ -68,7 +78,8 @@ def next_operation(stack: Stack, graph: Graph, options: Options, now: float) -> 
     retain = (*(last.retain if last.action is Action.DELETE else ()), *options.retain)
     return Operation(
         number=number,
-        action=Action.DELETE if absent else Action.UPDATE if last.number else Action.CREATE,
+        action=options.action
+        or (Action.DELETE if absent else Action.UPDATE if last.number else Action.CREATE),
         goal=None if absent else number,
         started_at=now,
         timeout_s=options.timeout_s,
@@ -78,31 +89,59 @@ def next_operation(stack: Stack, graph: Graph, options: Options, now: float) -> 
     )
 
 
+def _with(stack: Stack, operation: Operation, options: Options) -> Stack:
+    return replace(
+        stack,
+        operation=operation,
+        own_operation=stack.shown if operation.scope else None,
+        last_goal=operation.goal or stack.shown_goal,
+        access=options.access or stack.access,
+        site=options.site or stack.site,
+    )
+
+
 def set_goal(
-    setting: Setting, stack: Stack, goal: Goal | None, graph: Graph, options: Options
+    setting: Setting,
+    stack: Stack,
+    goal: Goal | None,
+    graph: Graph,
+    options: Options,
+    adopted: Sequence[Object] = (),
 ) -> Stack:
     """Accepted at any time. If the goal is under way already, that operation goes on."""
     store = setting.store
     while True:
         now = setting.now()
         operation = next_operation(stack, graph, options, now)
+        asked = (
+            replace(stack, tags=goal.tags, rolls_back=options.rollback_on_failure)
+            if goal
+            else stack
+        )
         if goal is not None and not stack.operation.number:
-            new = replace(stack, operation=operation)
-            if not store.add(new, goal, _started(operation)):
-                raise HeatproofError(
-                    f"stack {stack.name} is busy: another command has just created it"
-                )
+            new = _with(asked, operation, options)
+            if not store.add(new, goal, _started(operation), adopted):
+                raise NameTaken(f"stack {stack.name} is busy: another command has just created it")
             return new
-        if is_under_way(setting, stack, goal) and operation.retain == stack.operation.retain:
+        if goal is not None and stack.shown.action is Action.SUSPEND:
+            raise HeatproofError(
+                f"stack {stack.name} is suspended; resume it first with `openstack stack resume`"
+            )
+        # An API client that has asked for an update waits for an update's status and events.
+        carries_on = goal is None or not options.access
+        if (
+            carries_on
+            and is_under_way(setting, stack, goal)
+            and operation.retain == stack.operation.retain
+        ):
             going_on = replace(
                 stack.operation, started_at=now, timeout_s=options.timeout_s,
                 rollback_on_failure=options.rollback_on_failure,
             )  # fmt: skip
-            changed = store.change(stack, replace(stack, operation=going_on), [])
+            changed = store.change(stack, _with(asked, going_on, options), [])
         else:
-            changed = store.change(
-                stack, replace(stack, operation=operation), [_started(operation)], goal
-            )
+            new = _with(asked, operation, options)
+            changed = store.change(stack, new, [_started(operation)], goal)
         if changed:
             return changed
         stack = store.stack(stack.id)
@@ -112,10 +151,15 @@ def set_goal(
             raise HeatproofError(f"stack {stack.name} was deleted meanwhile; run the command again")
 
 
-def cancel(setting: Setting, stack: Stack, *, roll_back: bool) -> Stack:
+def cancel(
+    setting: Setting, stack: Stack, *, roll_back: bool, access: Access | None = None
+) -> Stack:
     store = setting.store
     while True:
-        operation, now = stack.operation, setting.now()
+        asked = replace(stack, access=access or stack.access)
+        operation, now = stack.shown, setting.now()
+        if roll_back and not operation.action.has_goal:
+            raise HeatproofError(f"stack {stack.name} is {operation.status}: there is no update")
         failed_update = operation.progress is Progress.FAILED and stack.committed_goal is not None
         if operation.action is Action.ROLLBACK and operation.running:
             if roll_back:
@@ -136,14 +180,94 @@ def cancel(setting: Setting, stack: Stack, *, roll_back: bool) -> Stack:
             rollback, event = rollback_of(
                 stack, f"the {operation.action.lower()} was cancelled", now
             )
-            changed = store.change(stack, replace(stack, operation=rollback), [event])
+            changed = store.change(stack, replace(asked, operation=rollback), [event])
         else:
             why = operation.stopping or "cancelled without rollback"
             stopping = replace(operation, stopping=why, rollback_on_failure=False)
-            changed = store.change(stack, replace(stack, operation=stopping), [])
+            changed = store.change(stack, replace(asked, operation=stopping), [])
         if changed:
             return changed
         stack = store.stack(stack.id)
+
+
+def act(setting: Setting, stack: Stack, action: Action, options: Options, path: str = "") -> Stack:
+    """Suspends, resumes, checks or snapshots the stack, or the nested one at this path."""
+    while True:
+        last = stack.shown
+        if stack.operation.running:
+            raise Busy(f"stack {stack.name} is busy: it is {stack.operation.status}")
+        if last.action is Action.DELETE:
+            raise HeatproofError(f"stack {stack.name} is {last.status}")
+        operation = Operation(
+            number=stack.operation.number + 1, action=action, goal=last.goal,
+            started_at=setting.now(), timeout_s=last.timeout_s, resources=last.resources,
+            scope=(path,) if path else (),
+        )  # fmt: skip
+        told = [] if path else [_started(operation)]
+        if changed := setting.store.change(stack, _with(stack, operation, options), told):
+            return changed
+        stack = setting.store.stack(stack.id)
+
+
+def scoped_update(stack: Stack, paths: Sequence[str], now: float) -> Stack | str | None:
+    """The stack with an operation that brings these resources in line.
+
+    None if the one under way will, and the reason if none can.
+    """
+    operation, own = stack.operation, stack.shown
+    builds = operation.running and operation.action.has_goal and not operation.stopping
+    if own.action in (Action.DELETE, Action.SUSPEND) or (operation.running and not builds):
+        return f"the stack is {(operation if operation.running else own).status}"
+    if builds and all(map(operation.covers, paths)):
+        return None
+    if own.goal is None or own.goal != stack.committed_goal:
+        return f"the stack is {own.status}, and has to be updated first"
+    earlier = operation.scope if builds else ()
+    scoped = Operation(
+        number=operation.number + 1, action=Action.UPDATE, goal=own.goal, started_at=now,
+        resources=own.resources, scope=tuple(dict.fromkeys([*earlier, *paths])),
+    )  # fmt: skip
+    return _with(stack, scoped, Options())
+
+
+def clear_hook(store: Store, stack: Stack, resource: str, hook: str, status: str) -> Stack:
+    """`status` is the resource's, for the event."""
+    while (resource, hook) in (operation := stack.operation).paused:
+        paused = tuple(each for each in operation.paused if each != (resource, hook))
+        going_on = replace(operation, paused=paused, cleared=(*operation.cleared, (resource, hook)))
+        event = Event(
+            at=store.now(), operation=operation.number, resource=resource, status=status,
+            reason=f"Hook {hook} is cleared",
+        )  # fmt: skip
+        if changed := store.change(stack, replace(stack, operation=going_on), [event]):
+            return changed
+        stack = store.stack(stack.id)
+    raise BadInput(f"The {hook!r} hook is not defined on {resource}")
+
+
+def entrust(store: Store, stack: Stack, access: Access) -> None:
+    """From now on a service works on the stack."""
+    while not store.change(stack, replace(stack, access=access), []):
+        stack = store.stack(stack.id)
+
+
+def fail(store: Store, stack: Stack, reason: str) -> None:
+    """Ends an operation that no engine can go on with. Its objects stay for the next."""
+    operation, now = stack.operation, store.now()
+    if not operation.running or not (lease := store.acquire(stack.id)):
+        return
+    failed = replace(operation, progress=Progress.FAILED, reason=reason, paused=(), ended_at=now)
+    changes = Changes(
+        events=[] if failed.scope else [replace(_started(failed), at=now, reason=reason)]
+    )
+    for row in store.objects(stack.id):
+        if row.alive and row.status.endswith("IN_PROGRESS"):
+            status = row.status.replace("IN_PROGRESS", "FAILED")
+            changes.rows[row.key] = with_status(row, status, now, reason)
+    store.save(
+        lease, changes, store.doubt_until(stack.id), (stack, replace(stack, operation=failed))
+    )
+    store.release(lease)
 
 
 def forget(store: Store, stack: Stack) -> None:
@@ -153,6 +277,7 @@ def forget(store: Store, stack: Stack) -> None:
     operation = Operation(
         number=stack.operation.number + 1, action=Action.DELETE, goal=None, started_at=store.now(),
         progress=Progress.COMPLETE, cause="forgotten; its objects were left as they are",
+        ended_at=store.now(),
     )  # fmt: skip
     changes = Changes(
         dropped=[row.key for row in store.objects(stack.id)], events=[_started(operation)]

@@ -7,6 +7,7 @@ A cancel or a new goal can arrive at any point, and only replaces the operation 
 
 from msgspec.structs import replace
 
+from heatproof.engine import inbox
 from heatproof.engine.executor import Executor
 from heatproof.engine.journal import Journal
 from heatproof.engine.requests import rollback_of
@@ -18,6 +19,7 @@ from heatproof.plan.context import Phase, Situation
 from heatproof.plan.graph import Graph
 from heatproof.plan.planner import Planner
 from heatproof.plan.removal import with_status
+from heatproof.plan.standing import Standing, shown_rows
 from heatproof.plan.writes import unanswered
 from heatproof.store.store import Changes, Lease
 
@@ -33,6 +35,7 @@ class Run:
         self.redact = self._journal.redact
         self._number = 0  # Of the operation that the graph and the observations are for.
         self._ended = False
+        self._inbox_at = 0.0
 
     @property
     def _stack(self) -> Stack:
@@ -47,28 +50,37 @@ class Run:
         waits = self._executor.waits() if self._number else ()
         return {self._facts.objects[wait.key].resource: wait for wait in waits}
 
+    def nudge(self) -> None:
+        """Has it look at once for a new goal or a message."""
+        self._inbox_at = 0.0
+        self._executor.wake()
+
     async def to_the_end(self) -> Stack:
         """Finishes the operation or, if there is none, sweeps."""
         setting, journal, executor = self._setting, self._journal, self._executor
         self._take_over()
         self._adopt()
-        inbox_at = 0.0
         try:
             while not self._ended:
                 failures = executor.settle()
                 now = setting.now()
-                if failures or executor.can_send or executor.idle or now >= inbox_at:
-                    inbox_at = now + setting.pace.inbox_s
+                if failures or executor.can_send or executor.idle or now >= self._inbox_at:
+                    self._inbox_at = now + setting.pace.inbox_s
                     if journal.reload_stack():
                         self._adopt()
                         continue
+                    if journal.has_mail:
+                        self._take_mail()
+                        continue
                 if failures:
                     self._fail(failures)
+                elif pauses := self._new_pauses():
+                    self._pause(pauses)
                 elif now >= self._deadline and not executor.writing:
                     self._time_out()
                 elif not (executor.idle and self._move_on()):
                     executor.act(may_write=now < self._deadline)
-                    await executor.pause(min(inbox_at, journal.renew_at))
+                    await executor.pause(min(self._inbox_at, journal.renew_at))
         finally:
             await executor.stop()
         return self._stack
@@ -86,12 +98,38 @@ class Run:
     def _adopt(self) -> None:
         setting, operation = self._setting, self._operation
         if operation.number != self._number:
-            goal = setting.store.goal(self._stack.id, operation.goal) if operation.running else None
+            builds = operation.running and operation.action.has_goal
+            goal = setting.store.goal(self._stack.id, operation.goal) if builds else None
             self._graph: Graph = setting.graph(self._stack, goal)
             self._journal.redact.learn_goal(self._graph)
             self._facts.observations.clear()
             self._number, self._began_at = operation.number, setting.now()
-        self._begin(Phase.BUILD if operation.running else Phase.SWEEP)
+        phase = Phase.BUILD if operation.action.has_goal else Phase.ACT
+        self._begin(phase if operation.running else Phase.SWEEP)
+
+    def _take_mail(self) -> None:
+        journal = self._journal
+        journal.flush()
+        for number, message in self._setting.store.messages(self._stack.id):
+            if inbox.take(journal, self._situation, number, message):
+                journal.reload_stack()
+                self._adopt()
+                return
+        journal.flush()
+        journal.has_mail = False
+
+    def _new_pauses(self) -> list[tuple[str, str]]:
+        pauses = ((each.resource, each.hook) for each in self._executor.pauses.values())
+        return [each for each in dict.fromkeys(pauses) if each not in self._operation.paused]
+
+    def _pause(self, pauses: list[tuple[str, str]]) -> None:
+        changes, operation = Changes(), self._operation
+        for resource, hook in pauses:
+            row = shown_rows(self._facts.rows(("resource", resource))).get(resource)
+            reason = f"{hook.partition('-')[2].upper()} paused until Hook {hook} is cleared"
+            status = row.status if row else "INIT_COMPLETE"
+            changes.events.append(self._journal.event(resource, status, reason, row))
+        self._change(changes, replace(operation, paused=(*operation.paused, *pauses)))
 
     @property
     def _deadline(self) -> float:
@@ -104,10 +142,9 @@ class Run:
         return operation.started_at + operation.timeout_s
 
     def _begin(self, phase: Phase, operation: Operation | None = None) -> None:
-        project_id = self._stack.place.project_id
-        self._situation = Situation(
-            self._facts, operation or self._operation, self._graph, project_id, phase
-        )
+        operation = operation or self._operation
+        kind = Standing if operation.scope else Situation
+        self._situation = kind(self._facts, operation, self._graph, self._stack, phase)
         self._executor.begin(Planner(self._situation))
 
     def _change(self, changes: Changes, operation: Operation, **fields: object) -> bool:
@@ -134,19 +171,23 @@ class Run:
             return False
         elif situation.phase is Phase.SWEEP:
             self._end_sweep()
-        elif unbuilt := [name for name in self._graph.nodes if name not in situation.built]:
+        elif situation.phase is Phase.ACT:
+            self._complete()
+        elif unbuilt := [name for name in situation.roots if name not in situation.built]:
             self._end_in_failure(f"could not find a way to build {unbuilt[0]}")
         else:
             self._commit()
         return True
 
     def _unwanted(self) -> list[Object]:
-        return [row for row in self._facts.objects.values() if row.alive and not row.committed]
+        return list(self._situation.doomed().values())
 
     def _commit(self) -> None:
         chosen = {key for keys in self._situation.built.values() for key in keys}
         now, changes, newcomers = self._setting.now(), Changes(), False
         for key, row in self._facts.objects.items():
+            if not self._operation.covers(row.resource):
+                continue
             new = replace(
                 row, committed=Snapshot(row.properties, row.seen) if key in chosen else None
             )
@@ -176,14 +217,20 @@ class Run:
             row.key: replace(row, lasting="") for row in rows if row.lasting and row.alive
         }
         reason = self._journal.redact("; ".join(filter(None, [operation.cause, *kept])))
-        done = replace(operation, progress=Progress.COMPLETE, reason=reason)
-        changes.events.append(self._journal.event(None, done.status, reason))
+        done = self._ending(Progress.COMPLETE, reason)
+        if not done.scope:
+            changes.events.append(self._journal.event(None, done.status, reason))
         outputs = {
             name: replace(output, error=output.error and self._journal.redact(output.error))
             for name in (self._graph.template.outputs if self._graph.template else ())
             for output in [self._executor.planner.outputs[name]]
         }
+        outputs = outputs if operation.action.has_goal else self._stack.outputs
         self._ended = self._change(changes, done, outputs=outputs)
+
+    def _ending(self, progress: Progress, reason: str) -> Operation:
+        now = self._setting.now()
+        return replace(self._operation, progress=progress, reason=reason, paused=(), ended_at=now)
 
     def _forget_what_is_gone(self) -> Changes:
         now, changes = self._setting.now(), Changes()
@@ -221,6 +268,9 @@ class Run:
             action = (
                 "DELETE" if failure.key else "UPDATE" if row and row.seen is not None else "CREATE"
             )
+            if phase is Phase.ACT and row and not row.surplus:
+                action = operation.action
+                row = replace(row, unhealthy=reason) if action is Action.CHECK else row
             changes.events.append(journal.event(failure.resource, f"{action}_FAILED", reason, row))
             if row and phase is not Phase.SWEEP:
                 changes.rows[row.key] = with_status(
@@ -273,7 +323,7 @@ class Run:
             return
         waits = "; ".join(
             f"{name} was waiting for {wait.why}" for name, wait in list(self.waits().items())[:3]
-        )
+        ) or "; ".join(f"{name} was paused at {hook}" for name, hook in operation.paused[:3])
         minutes = (operation.timeout_s or DEFAULT_TIMEOUT_S) / 60
         reason = f"timed out after {minutes:.4g} minutes" + (f": {waits}" if waits else "")
         self._end_in_failure(
@@ -282,7 +332,7 @@ class Run:
 
     def _end_in_failure(self, reason: str) -> None:
         journal, now, changes = self._journal, self._setting.now(), Changes()
-        failed = replace(self._operation, progress=Progress.FAILED, reason=journal.redact(reason))
+        failed = self._ending(Progress.FAILED, journal.redact(reason))
         if not self._rolls_back:
             for key, row in self._facts.objects.items():
                 if row.alive and row.status.endswith("IN_PROGRESS"):
@@ -292,7 +342,8 @@ class Run:
                     changes.rows[key] = with_status(row, status, now, why)
                     if not row.owner:
                         changes.events.append(journal.event(row.resource, status, why, row))
-        changes.events.append(journal.event(None, failed.status, reason))
+        if not failed.scope:
+            changes.events.append(journal.event(None, failed.status, reason))
         if not self._rolls_back:
             self._ended = self._change(changes, failed)
             return

@@ -7,6 +7,14 @@ class HeatproofError(Exception):
     exit_status = 1
 
 
+class Busy(HeatproofError):
+    """The request would be fine once the stack's operation has ended."""
+
+
+class NameTaken(HeatproofError):
+    pass
+
+
 class BadInput(HeatproofError):
     """What the user typed or wrote is wrong, and nothing was done."""
 

@@ -68,11 +68,17 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     after: tuple[str, ...] = ()  # Keys of the objects that the template ordered it after.
     deletion_policy: str = "Delete"
     committed: Snapshot | None = None
+    metadata: Json = None  # The resource's, as last evaluated.
+    hooks: tuple[str, ...] = ()
+    unhealthy: str = ""  # Why the next update replaces it.
+    aliases: tuple[str, ...] = ()  # Ids by which the API finds it without knowing its stack.
+    created_at: float = 0.0
 
-    born_in: int = 0  # These four are operation numbers.
+    born_in: int = 0  # These five are operation numbers.
     chosen_in: int = 0
     built_in: int = 0
     disturbed_in: int = 0  # It gave up a link or a key.
+    acted_in: int = 0  # It was suspended, resumed, checked or snapshotted.
     status: str = "INIT_COMPLETE"  # In Heat's words.
     status_at: float = 0.0
     reason: str = ""

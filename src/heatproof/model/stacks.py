@@ -14,6 +14,17 @@ class Action(StrEnum):
     UPDATE = "UPDATE"
     ROLLBACK = "ROLLBACK"
     DELETE = "DELETE"
+    ADOPT = "ADOPT"
+    RESTORE = "RESTORE"
+    SUSPEND = "SUSPEND"
+    RESUME = "RESUME"
+    CHECK = "CHECK"
+    SNAPSHOT = "SNAPSHOT"
+
+    @property
+    def has_goal(self) -> bool:
+        """The others act on the objects as they stand."""
+        return self not in (Action.SUSPEND, Action.RESUME, Action.CHECK, Action.SNAPSHOT)
 
 
 class Progress(StrEnum):
@@ -41,6 +52,13 @@ class Operation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     failures: dict[str, str] = {}  # By resource.
     undeletable: tuple[str, ...] = ()  # Keys of the objects whose delete failed.
     cause: str = ""  # What led to a rollback.
+    scope: tuple[str, ...] = ()  # If any: it touches only these paths and what is inside them.
+    paused: tuple[tuple[str, str], ...] = ()  # Each is a resource and a hook.
+    cleared: tuple[tuple[str, str], ...] = ()
+    ended_at: float | None = None
+
+    def covers(self, path: str) -> bool:
+        return not self.scope or any(f"{path}/".startswith(f"{each}/") for each in self.scope)
 
     @property
     def status(self) -> str:
@@ -73,6 +91,24 @@ class Place(Struct, frozen=True):
         return f"project {self.project_name or self.project_id} at {self.identity_url}{region}"
 
 
+class Access(Struct, frozen=True, omit_defaults=True):
+    """How a service acts for the user who last asked for something."""
+
+    user_id: str
+    trust_id: str | None = None  # None if Keystone refused one.
+    token: str | None = None  # Kept while the operation runs, or if there is no trust.
+
+
+class GuestSite(Struct, frozen=True, omit_defaults=True):
+    """Where guests reach a stack. URLs have no final slash."""
+
+    heat_url: str  # Ends with /v1/PROJECT.
+    cfn_url: str  # Ends with /v1.
+    auth_url: str = ""  # These three are set where guests can be given Keystone users.
+    domain_id: str = ""
+    role_id: str = ""
+
+
 class Output(Struct, frozen=True, omit_defaults=True):
     value: Json = None
     secret: bool = False
@@ -89,10 +125,26 @@ class Stack(Struct, frozen=True, kw_only=True, omit_defaults=True):
     committed_goal: int | None = None
     committed_resources: dict[str, str] = {}
     outputs: dict[str, Output] = {}
+    own_operation: Operation | None = None  # While `operation` has a scope: the last with none.
+    last_goal: int | None = None  # The newest that was not "absent".
+    tags: tuple[str, ...] = ()  # These two are as the last request for a goal gave them.
+    rolls_back: bool = False
+    owner: str = ""  # The name of the user who made it through the API.
+    access: Access | None = None  # Without it, only the command line works on the stack.
+    site: GuestSite | None = None
+
+    @property
+    def shown(self) -> Operation:
+        """The operation whose status is the stack's."""
+        return self.own_operation if self.operation.scope and self.own_operation else self.operation
+
+    @property
+    def shown_goal(self) -> int | None:
+        return self.shown.goal or self.last_goal or self.committed_goal
 
     @property
     def deleted(self) -> bool:
-        operation = self.operation
+        operation = self.shown
         return operation.action is Action.DELETE and operation.progress is Progress.COMPLETE
 
 

@@ -115,10 +115,21 @@ class Fail:
 
 
 @dataclass(frozen=True, slots=True)
+class Pause:
+    """Wait until a user clears this hook."""
+
+    resource: str
+    hook: str
+
+    def __str__(self) -> str:
+        return f"pause {self.resource} at {self.hook}"
+
+
+@dataclass(frozen=True, slots=True)
 class Blocked:
     """Nothing to do until a write in flight, or another object's step, has ended."""
 
 
 BLOCKED = Blocked()
 
-Step: TypeAlias = Observe | Wait | Reserve | Record | Send | Fail | Blocked
+Step: TypeAlias = Observe | Wait | Reserve | Record | Send | Fail | Pause | Blocked

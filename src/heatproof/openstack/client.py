@@ -55,7 +55,9 @@ class Client:
         request_timeout_s: float = 60,
         limits: Limits | None = None,
         random: Random | None = None,
+        roots: dict[str, Root] | None = None,
     ) -> None:
+        """Clients of one project may share `roots`, where what is discovered is kept."""
         self.request_timeout_s = request_timeout_s
         self._transport = transport
         self._auth_url = without_credentials(login.auth_url)
@@ -63,7 +65,7 @@ class Client:
         self._random = random or Random()
         self._tokens = TokenKeeper(login, transport, request_timeout_s)
         self._throttles: dict[str, Throttle] = defaultdict(lambda: Throttle(limits or Limits()))
-        self._roots: dict[str, Root] = {}
+        self._roots = {} if roots is None else roots
         self._discovering: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._failed_discoveries: dict[str, Reply] = {}
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from heatproof.openstack.client import Client
+    from heatproof.openstack.client import Client, Limits
     from heatproof.openstack.settings import Settings
 
 # Any of these shows that a cloud was meant, even if the rest of its login is missing.
@@ -43,18 +43,10 @@ async def open_client(
     """
     # Imported here, so that a command that asks only `is_configured` does not load aiohttp.
     from heatproof.openstack.aiohttp_transport import AiohttpTransport
-    from heatproof.openstack.client import Client, Limits
-    from heatproof.openstack.settings import positive
-
-    def limit(name: str, default: float) -> float:
-        return positive(name, os.environ.get(name), default)
+    from heatproof.openstack.client import Client
 
     variables = os.environ if environment is None else environment
-    settings = read_settings(os_cloud, variables)
-    limits = Limits(
-        math.ceil(limit("HEATPROOF_MAX_CONCURRENT_REQUESTS", Limits.concurrency)),
-        limit("HEATPROOF_MAX_REQUESTS_PER_SECOND", Limits.rate_per_s),
-    )
+    settings, limits = read_settings(os_cloud, variables), read_limits()
     async with AiohttpTransport(settings.tls, variables) as transport:
         yield Client(
             transport,
@@ -63,6 +55,19 @@ async def open_client(
             request_timeout_s=settings.request_timeout_s,
             limits=limits,
         )
+
+
+def read_limits() -> "Limits":
+    from heatproof.openstack.client import Limits
+    from heatproof.openstack.settings import positive
+
+    def limit(name: str, default: float) -> float:
+        return positive(name, os.environ.get(name), default)
+
+    return Limits(
+        math.ceil(limit("HEATPROOF_MAX_CONCURRENT_REQUESTS", Limits.concurrency)),
+        limit("HEATPROOF_MAX_REQUESTS_PER_SECOND", Limits.rate_per_s),
+    )
 
 
 def read_settings(os_cloud: str | None, variables: Mapping[str, str]) -> "Settings":

@@ -74,7 +74,7 @@ class PasswordLogin:
         if reply.outcome is not Outcome.OK:
             raise LoginFailed(f"{where} refused the login: {reply.message}")
         try:
-            return _read_token(response.header("x-subject-token"), reply.body["token"])
+            return read_token(response.header("x-subject-token"), reply.body["token"])
         except (KeyError, TypeError, ValueError, AttributeError):
             raise Unreachable(f"the answer from {where} is not a Keystone token") from None
 
@@ -95,7 +95,7 @@ def _reference(identifier: str, name: str) -> dict[str, Json]:
     return {"id": identifier} if identifier else {"name": name}
 
 
-def _read_token(value: str, token: Json) -> Token:
+def read_token(value: str, token: Json) -> Token:
     if not value:
         raise ValueError("no token")
     lifetime = datetime.fromisoformat(token["expires_at"]) - datetime.fromisoformat(

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from heatproof.model.objects import Object, State
 from heatproof.model.requests import Outcome
+from heatproof.model.stacks import Action
 from heatproof.model.steps import Record, Reserve, Send, Step, Wait
-from heatproof.model.values import Properties
+from heatproof.model.values import Json, Properties
 from heatproof.plan.choice import choose, differences
 from heatproof.plan.context import Choice, Context, Interrupt, Opened, Part, View
 from heatproof.plan.doubt import await_intent, look_for
@@ -19,9 +20,10 @@ from heatproof.plan.scope import Scope
 from heatproof.plan.writes import send
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal
-from heatproof.template.expressions import EvaluationError
+from heatproof.template.expressions import Constant, EvaluationError
 
 _MOST_OBJECTS = 8  # For one resource in one operation, if they keep vanishing.
+_AT_REST = {f"{action}_COMPLETE" for action in Action} - {"DELETE_COMPLETE"}
 
 
 def build(context: Context, node: Node, after: tuple[str, ...]) -> list[Step] | tuple[str, ...]:
@@ -99,6 +101,16 @@ def _blank(context: Context, resource: str, type: str, want: Properties) -> Obje
     )
 
 
+def _metadata(context: Context, node: Node) -> Json:
+    metadata = node.definition.metadata
+    if isinstance(metadata, Constant):
+        return metadata.known or None
+    try:
+        return metadata.evaluate(Scope(context, node.graph)) or None
+    except EvaluationError as error:
+        raise Refusal(str(error)) from None
+
+
 def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...]) -> Reserve:
     definition = node.definition
     row = replace(
@@ -107,6 +119,8 @@ def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...
         after=after,
         secret=node.secret,
         deletion_policy=definition.deletion_policy,
+        hooks=definition.hooks,
+        metadata=_metadata(context, node),
     )
     if definition.external_id:
         if node.kind.collection is None:
@@ -115,12 +129,7 @@ def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...
     elif isinstance(node.kind, Composite):
         row = replace(row, data={"id": identity_of(node).id})
     elif node.kind.uses_metadata:
-        try:
-            row = replace(
-                row, data={"metadata": definition.metadata.evaluate(Scope(context, node.graph))}
-            )
-        except EvaluationError as error:
-            raise Refusal(str(error)) from None
+        row = replace(row, data={"metadata": row.metadata})
     reason = f"replaces {choice.rejected.id}: {choice.reason}" if choice.rejected else ""
     return Reserve(with_status(row, "CREATE_IN_PROGRESS", context.facts.now, reason))
 
@@ -136,9 +145,11 @@ def _as_chosen(
         names=choice.names,
         secret=node.secret,
         deletion_policy=node.definition.deletion_policy,
+        hooks=node.definition.hooks,
+        metadata=_metadata(context, node),
         state=State.PRESENT if row.state is State.RETAINED else row.state,
     )
-    at_rest = row.status in ("CREATE_COMPLETE", "UPDATE_COMPLETE")
+    at_rest = row.status in _AT_REST
     status = "CREATE_IN_PROGRESS" if row.seen is None else "UPDATE_IN_PROGRESS"
     if row.status != status and (choice.changes or not at_rest):
         reason = f"{', '.join(choice.changes)} changed" if choice.changes else ""

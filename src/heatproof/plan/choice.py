@@ -123,6 +123,8 @@ def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
         return rejected("it is no longer in the cloud")
     restoring = operation.action is Action.ROLLBACK and row.committed is not None
     if row.chosen_in != operation.number and not restoring:
+        if row.unhealthy:
+            return rejected(f"it is marked unhealthy: {row.unhealthy}")
         worthless = kind.replace_if_failed or row.seen is None
         if worthless and (failure := kind.failure(row, body)):
             return rejected(failure)

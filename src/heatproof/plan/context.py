@@ -1,6 +1,6 @@
 """What one decision can see, and the view of it that a resource type is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from types import TracebackType
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from heatproof.model.objects import Object, State
 from heatproof.model.requests import Outcome, Read
-from heatproof.model.stacks import Action, Operation
+from heatproof.model.stacks import Action, Operation, Stack
 from heatproof.model.steps import Claim, Observe, Step, Wait
 from heatproof.model.values import Json, Properties
 from heatproof.plan.facts import Facts, Task
@@ -23,6 +23,7 @@ from heatproof.template.schema import OnChange
 class Phase(Enum):
     BUILD = "choose and build what the goal wants"
     CLEAN = "delete what the committed goal has no use for"
+    ACT = "suspend, resume, check or snapshot what there is"
     SWEEP = "after the operation: undo what a late request did"
 
 
@@ -77,7 +78,7 @@ class Situation:
     facts: Facts
     operation: Operation
     graph: Graph
-    project_id: str
+    stack: Stack
     phase: Phase
     built: dict[str, tuple[str, ...]] = field(
         default_factory=dict
@@ -87,6 +88,16 @@ class Situation:
     def built_as(self, resource: str) -> tuple[str, ...] | None:
         self.facts.watch(("built", resource))
         return self.built.get(resource)
+
+    @property
+    def roots(self) -> Sequence[str]:
+        """The resources to build, with all that is inside them."""
+        return self.operation.scope or self.graph.names
+
+    def doomed(self) -> dict[str, Object]:
+        """What the clean-up deletes."""
+        rows, covers = self.facts.objects.values(), self.operation.covers
+        return {r.key: r for r in rows if r.alive and not r.committed and covers(r.resource)}
 
     def opened_as(self, resource: str) -> Opened | None:
         self.facts.watch(("opened", resource))
@@ -158,6 +169,8 @@ class Context:
     def leaving(self, row: Object) -> bool:
         if row.surplus or not row.alive or row.state is State.DELETING:
             return True
+        if not self.operation.covers(row.resource):
+            return False
         if self.situation.phase is not Phase.BUILD:
             return row.committed is None
         if built := self.situation.built_as(row.resource):
@@ -209,7 +222,8 @@ class View:
         self.now = facts.now
         self.live = False
         self.operation = context.operation
-        self.project_id = context.situation.project_id
+        self.stack = context.situation.stack
+        self.project_id = self.stack.place.project_id
         self.rolling_back = self.operation.action is Action.ROLLBACK
 
     def __enter__(self) -> "View":
@@ -260,6 +274,9 @@ class View:
     def ours(self, id: str) -> Object | None:
         rows = [row for row in self._facts.rows(("id", id)) if not row.external]
         return max(rows, key=lambda row: (row.alive, row.serial), default=None)
+
+    def rows(self, cell: tuple[str, str]) -> list[Object]:
+        return self._facts.rows(cell)
 
     def holders(self, claim: Claim) -> list[Object]:
         return self._facts.holders(claim)

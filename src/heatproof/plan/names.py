@@ -5,7 +5,7 @@ import re
 from heatproof.model.values import Json
 from heatproof.plan.context import View
 from heatproof.resources.collections import KEYPAIRS, SECURITY_GROUPS, SUBNETS, USERS, Collection
-from heatproof.resources.world import Refusal
+from heatproof.resources.world import Missing
 
 _ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
@@ -24,7 +24,7 @@ def resolve(collection: Collection, value: str, earlier: dict[str, str], world: 
     looks_like_id = bool(_ID.fullmatch(value))
     if collection is KEYPAIRS:
         if world.get(collection, value) is None:
-            raise Refusal(f"there is no keypair named {value!r}")
+            raise Missing(f"there is no keypair named {value!r}")
         return value
     # A member may use the subnets of an external network without being shown them.
     if looks_like_id and (collection in (SUBNETS, USERS) or world.get(collection, value)):
@@ -37,7 +37,7 @@ def resolve(collection: Collection, value: str, earlier: dict[str, str], world: 
     if before in ids or len(ids) == 1:
         return str(before if before in ids else ids[0])
     if ids:
-        raise Refusal(
+        raise Missing(
             f"{len(ids)} {collection.noun}s are named {value!r}; "
             f"give the id of one: {', '.join(ids[:4])}"
         )
@@ -48,7 +48,7 @@ def resolve(collection: Collection, value: str, earlier: dict[str, str], world: 
         and world.get(collection, value)
     ):
         return value  # A flavor that is private or retired is in no list.
-    raise Refusal(f"there is no {collection.noun} named {value!r}")
+    raise Missing(f"there is no {collection.noun} named {value!r}")
 
 
 def _named(collection: Collection, value: str, listed: list[Json], world: View) -> list[Json]:

@@ -21,14 +21,24 @@ def identity_of(node: Node) -> StackIdentity:
     """It follows from the path, so that a plan knows it and a rollback brings the same one back."""
     outer = node.graph.identity
     assert outer is not None
-    id = uuid.uuid5(uuid.NAMESPACE_OID, f"{outer.id}/{node.definition.name}")
+    return identity_inside(outer, node.definition.name)
+
+
+def identity_inside(outer: StackIdentity, resource: str) -> StackIdentity:
+    id = uuid.uuid5(uuid.NAMESPACE_OID, f"{outer.id}/{resource}")
     short = base64.b32encode(id.bytes).decode()[:12].lower()
-    name = f"{outer.name}-{node.definition.name}-{short}"
-    return StackIdentity(name, str(id), outer.project_id, outer.region)
+    return StackIdentity(
+        f"{outer.name}-{resource}-{short}", str(id), outer.project_id, outer.region
+    )
 
 
 def expand(
-    context: Context, node: Node, kind: Composite, want: Properties, row: Object | None
+    context: Context,
+    node: Node,
+    kind: Composite,
+    want: Properties,
+    row: Object | None,
+    as_it_is: bool = False,
 ) -> tuple[Properties, Graph | None]:
     """The composite's wiring, and the graph of what it stands for."""
     graph, definition = node.graph, node.definition
@@ -44,11 +54,15 @@ def expand(
             update_policy=definition.update_policy.evaluate(scope),
             committed=row.committed.properties if row and row.committed else None,
             rolling_back=context.operation.action is Action.ROLLBACK,
+            state=row.data if row else {},
         )
         current = row.properties if row else {}
-        wiring = kind.wiring(
-            want, site, current, lambda value: _member_named(context, node, row, value)
-        )
+        if as_it_is:
+            wiring = {key: value for key, value in current.items() if key[:1] == "$"}
+        else:
+            wiring = kind.wiring(
+                want, site, current, lambda value: _member_named(context, node, row, value)
+            )
         # Reading a template costs far more than all the rest, so the last reading is kept.
         inputs = (
             definition.type,

@@ -14,8 +14,10 @@ from msgspec.structs import replace
 
 from heatproof.model.objects import Object, State
 from heatproof.model.requests import Read
-from heatproof.model.stacks import Output
+from heatproof.model.stacks import Action, Output
 from heatproof.model.steps import BLOCKED, Fail, Observe, Record, Step
+from heatproof.plan import hooks
+from heatproof.plan.acting import act, acting_order
 from heatproof.plan.batches import await_turn
 from heatproof.plan.building import build, converge
 from heatproof.plan.choice import choose
@@ -43,10 +45,14 @@ class Planner:
         self.decisions = 0
         self._facts = facts = situation.facts
         self._resume_at: dict[Task, int] = {}
-        self._users = deletion_order(facts) if situation.phase is Phase.CLEAN else {}
+        self._first: dict[str, list[str]] = {}  # For each object, those whose turn comes before.
+        if situation.phase is Phase.CLEAN:
+            self._first = deletion_order(facts, situation.doomed())
+        elif situation.phase is Phase.ACT:
+            self._first = acting_order(facts, situation.operation)
         facts.forget_readers()
         if situation.phase is Phase.BUILD:
-            facts.dirty.update((("resource", name), None) for name in situation.graph.nodes)
+            facts.dirty.update((("resource", name), None) for name in situation.roots)
             template = situation.graph.template
             if template and situation.operation.committed:
                 facts.dirty.update((("output", name), None) for name in template.outputs)
@@ -154,8 +160,12 @@ class Planner:
             return []
         if outer and (step := await_turn(context, node, self._facts.objects[outer.key])):
             return [step]
+        if pause := hooks.around_build(context, node, "pre"):
+            return [pause]
         after = tuple(situation.built[each][0] for each in node.after)
-        return build(context, node, after or (outer.after if outer else ()))
+        result = build(context, node, after or (outer.after if outer else ()))
+        pause = hooks.around_build(context, node, "post") if isinstance(result, tuple) else None
+        return [pause] if pause else result
 
     def _inside(self, context: Context, name: str) -> list[Step] | tuple[str, ...]:
         """Counts as built, under the composite's path and a slash, once all inside it is."""
@@ -197,8 +207,10 @@ class Planner:
         if not row.alive or key in context.operation.undeletable:
             return steps
         try:
-            if row.surplus or (phase is Phase.CLEAN and not row.committed):
+            if row.surplus or (phase is Phase.CLEAN and context.leaving(row) and not row.committed):
                 step = self._delete(context, row)
+            elif phase is Phase.ACT:
+                step = self._act(context, row)
             elif phase is Phase.SWEEP:
                 step = self._mend(context, row)
             elif (step := look_for(context, row)) is None:
@@ -209,7 +221,7 @@ class Planner:
 
     def _delete(self, context: Context, row: Object) -> Step | None:
         facts = self._facts
-        users = self._users.get(row.key, ())
+        users = self._first.get(row.key, ())
         if not self._all(context.task, users, lambda key: not facts.row(key).alive):
             return None
         for twin in facts.rows(SURPLUS):
@@ -221,7 +233,19 @@ class Planner:
                 return BLOCKED
         if self.situation.phase is Phase.CLEAN:
             refuse_if_used(context, row)
-        return remove(context, row)
+        if pause := hooks.around_delete(context, row, "pre"):
+            return pause
+        step = remove(context, row)
+        is_last = isinstance(step, Record) and step.row.status == "DELETE_COMPLETE"
+        return (hooks.around_delete(context, row, "post") if is_last else None) or step
+
+    def _act(self, context: Context, row: Object) -> Step | None:
+        facts, number = self._facts, context.operation.number
+        if row.key not in self._first or row.acted_in == number:
+            return None
+        first = self._first[row.key]
+        is_due = self._all(context.task, first, lambda key: facts.row(key).acted_in == number)
+        return act(context, row, is_due)
 
     def _read_ahead(self, context: Context, row: Object) -> None:
         """Has every object read at once, and not each when its turn comes."""
@@ -229,7 +253,12 @@ class Planner:
             row.resource.partition("/")[0] in context.graph.nodes
             and self.situation.phase is Phase.BUILD
         )
-        if wanted and row.id and row.chosen_in != context.operation.number:
+        if (
+            wanted
+            and row.id
+            and context.operation.covers(row.resource)
+            and row.chosen_in != context.operation.number
+        ):
             try:
                 context.kind(row).read(row, context.about(None))
             except (Refusal, Waiting):
@@ -239,6 +268,8 @@ class Planner:
         """After a complete operation: restores the links that a late request may have undone."""
         facts, kind, operation = self._facts, context.kind(row), context.operation
         if not row.committed or row.external or not operation.status.endswith("COMPLETE"):
+            return None
+        if operation.action is Action.SUSPEND:
             return None
         claims = list(kind.claims(row.properties, row.id))
         sharing = [each for claim in claims for each in facts.holders(claim)]
@@ -261,7 +292,7 @@ class Planner:
         graph = situation.graph
         assert graph.template is not None
         self.outputs.pop(name, None)
-        if not self._all(context.task, graph.names, situation.built_as):
+        if not self._all(context.task, situation.roots, situation.built_as):
             return []
         expression = graph.template.outputs[name].value
         try:

@@ -16,7 +16,7 @@ from heatproof.plan.removal import early_removals
 from heatproof.resources.collections import BY_CONSTRAINT, SUBNETS
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.links import LINK_KINDS
-from heatproof.resources.world import Refusal, Waiting
+from heatproof.resources.world import Missing, Refusal, Waiting
 from heatproof.template.definitions import Parameter
 from heatproof.template.schema import REPLACE
 
@@ -59,6 +59,7 @@ class Preview(Struct):
     moves: list[Note] = []
     irreversible: list[Note] = []
     problems: list[Note] = []  # The operation would fail on these.
+    missing: list[Note] = []  # Of those, names that the cloud does not know.
 
     @property
     def is_empty(self) -> bool:
@@ -137,6 +138,8 @@ class _Previewer:
             self.needed.append(interrupt.step)
         except Refusal as refusal:
             self.plan.problems.append(Note(name, str(refusal)))
+            if isinstance(refusal, Missing):
+                self.plan.missing.append(self.plan.problems[-1])
         return None
 
     def _check_parameter(self, graph: Graph, parameter: Parameter) -> None:

@@ -92,9 +92,8 @@ def refuse_if_used(context: Context, row: Object) -> None:
             raise Refusal(f"{user.resource} is to be retained, and cannot outlive {row.id}")
 
 
-def deletion_order(facts: Facts) -> dict[str, list[str]]:
-    """For each object to delete, the others that have to go first."""
-    doomed = {key: row for key, row in facts.objects.items() if row.alive and not row.committed}
+def deletion_order(facts: Facts, doomed: dict[str, Object]) -> dict[str, list[str]]:
+    """For each of these objects, the others that have to go first."""
     by_id: dict[str | None, list[str]] = {}
     for key, row in doomed.items():
         by_id.setdefault(row.id, []).append(key)

@@ -12,12 +12,16 @@ from enum import Enum
 from random import Random
 from typing import ClassVar
 
+from msgspec import Struct
+
+from heatproof.model.messages import Signal
 from heatproof.model.objects import Object
+from heatproof.model.stacks import Action
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.collections import Collection
 from heatproof.resources.references import referenced_ids
-from heatproof.resources.world import World
+from heatproof.resources.world import Refusal, World
 from heatproof.template.schema import OnChange, Property
 
 Mistakes = Iterable[tuple[str | None, str]]
@@ -41,6 +45,15 @@ class Attribute:
 def attributes(*fields: str, **special: Attribute) -> dict[str, Attribute]:
     shown = Attribute("The object as the cloud shows it.", lambda row, body, world: body)
     return {**dict.fromkeys(fields, Attribute()), "show": shown, **special}
+
+
+class Signalled(Struct, frozen=True):
+    """What a signal comes to. `note` becomes an event."""
+
+    rows: list[Object] = []
+    note: str = ""
+    failed: bool = False
+    rebuild: tuple[str, ...] = ()  # Resources to bring in line, even if the stack is at rest.
 
 
 class Release(Enum):
@@ -88,6 +101,7 @@ class ResourceType:
     reference_is_secret: ClassVar[bool] = False
     id_is_name: ClassVar[bool] = False
     uses_metadata: ClassVar[bool] = False  # It is given the resource's `metadata` in its data.
+    takes_signals: ClassVar[bool] = False
 
     # The template
 
@@ -110,6 +124,14 @@ class ResourceType:
 
     def physical_id(self, row: Object) -> str | None:
         return row.id
+
+    def aliases(self, row: Object) -> tuple[str, ...]:
+        """Ids by which the API has to find the row."""
+        return ()
+
+    def metadata(self, row: Object, world: World) -> Json:
+        """What the API shows, and a guest polls."""
+        return row.metadata or {}
 
     def reference(self, row: Object) -> Json:
         """The value of `get_resource`."""
@@ -189,6 +211,18 @@ class ResourceType:
     def update_loses(self, row: Object, want: Properties, keys: Iterable[str]) -> Iterable[str]:
         """What updating these properties destroys for good."""
         return ()
+
+    # Actions and signals
+
+    def act(self, action: Action, row: Object, body: Json, world: World) -> Write | None:
+        """The next write towards being suspended, resumed or snapshotted. A check only raises."""
+        if action is Action.CHECK and (failure := self.failure(row, body)):
+            raise Refusal(failure)
+        return None
+
+    def signal(self, row: Object, signal: Signal, world: World) -> Signalled:
+        """It may use the ledger, and not the cloud."""
+        raise Refusal(f"{self.name} takes no signals")
 
     # Objects that the engine adds to the resource
 

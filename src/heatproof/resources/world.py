@@ -4,7 +4,7 @@ from typing import Protocol
 
 from heatproof.model.objects import Object
 from heatproof.model.requests import Read
-from heatproof.model.stacks import Operation
+from heatproof.model.stacks import Operation, Stack
 from heatproof.model.steps import Claim
 from heatproof.model.values import Json
 from heatproof.resources.collections import Collection
@@ -12,6 +12,10 @@ from heatproof.resources.collections import Collection
 
 class Refusal(Exception):
     """This cannot be done, and the message says why. It fails the resource."""
+
+
+class Missing(Refusal):
+    """The template names something that the cloud does not have."""
 
 
 class Waiting(Exception):
@@ -42,6 +46,10 @@ class World(Protocol):
     def operation(self) -> Operation: ...
 
     @property
+    def stack(self) -> Stack:
+        """The root stack, for its name, id, place and site."""
+
+    @property
     def project_id(self) -> str: ...
 
     @property
@@ -62,6 +70,9 @@ class World(Protocol):
 
     def ours(self, id: str) -> Object | None:
         """The row of this stack that has this id."""
+
+    def rows(self, cell: tuple[str, str]) -> list[Object]:
+        """This stack's rows, dead ones too, by "resource", "under", "type", "id" or "needs"."""
 
     def holders(self, claim: Claim) -> list[Object]:
         """The rows of this stack that have, had or want a colliding claim."""

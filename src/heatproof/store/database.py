@@ -13,7 +13,7 @@ from sqlalchemy.pool import StaticPool
 
 from heatproof.store.errors import StoreError
 
-SCHEMA = "0001"
+SCHEMA = "0002"
 _BUSY_TIMEOUT_S = 30
 
 

@@ -30,4 +30,6 @@ def open_store(folder: Path, key_file: Path | None = None) -> Iterator[Store]:
             where = error.filename or folder
             raise StoreError(f"cannot use the state in {where}: {error.strerror}") from None
         presence = cleanup.enter_context(closing(FileLocks(folder / "engines")))
-        yield Store(database, seal, presence, time.time)
+        store = Store(database, seal, presence, time.time)
+        store.index_older_stacks()
+        yield store

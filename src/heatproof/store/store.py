@@ -1,4 +1,4 @@
-"""Everything that is stored, and the two conditions under which it may change.
+"""The two conditions under which what is stored may change.
 
 A stack's record changes only if its `revision` is the one that the writer read. That is how a
 cancel or a new goal, which need no lease, is ordered against a commit. The ledger changes only
@@ -9,35 +9,34 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import asdict, replace
-from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 from sqlalchemy.dialects.sqlite import insert as upsert
 from sqlalchemy.exc import IntegrityError
 
 from heatproof.model.goal import Goal
+from heatproof.model.messages import Message
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Event, Stack
 from heatproof.store.database import Database
 from heatproof.store.direct import directly
-from heatproof.store.errors import LeaseLost, StoreError
+from heatproof.store.documents import Documents
+from heatproof.store.errors import LeaseLost
 from heatproof.store.presence import Presence
+from heatproof.store.reading import Reading, live_name
 from heatproof.store.sealing import Seal
-from heatproof.store.tables import events, goals, objects, operations, stacks
+from heatproof.store.tables import aliases, events, goals, inbox, objects, operations, stacks
 
 LEASE_S = 10.0
+MOST_MESSAGES = 5000  # Waiting in one stack's inbox.
 
 _THIS_STACK = stacks.c.id == bindparam("stack")
-_REVISION = select(stacks.c.revision).where(_THIS_STACK)
-_STACK = select(stacks.c.sealed).where(_THIS_STACK)
 _LEASE = select(stacks.c.lease_holder, stacks.c.lease_epoch, stacks.c.lease_until).where(
     _THIS_STACK
 )
 _CHANGE_STACK = update(stacks).where(_THIS_STACK)
 _UNDER_LEASE = _CHANGE_STACK.where(stacks.c.lease_epoch == bindparam("epoch"))
 _AT_REVISION = _CHANGE_STACK.where(stacks.c.revision == bindparam("expected"))
-_GOAL = select(goals.c.sealed).where(
-    goals.c.stack_id == bindparam("stack"), goals.c.number == bindparam("goal")
-)
-_OBJECTS = select(objects.c.sealed).where(objects.c.stack_id == bindparam("stack"))
+_UNINDEXED = _CHANGE_STACK.where(stacks.c.project_id.is_(None))
 _ADD_OBJECT = upsert(objects)
 _PUT_OBJECT = _ADD_OBJECT.on_conflict_do_update(
     index_elements=["stack_id", "key"], set_={"sealed": _ADD_OBJECT.excluded.sealed}
@@ -45,6 +44,10 @@ _PUT_OBJECT = _ADD_OBJECT.on_conflict_do_update(
 _DROP_OBJECT = delete(objects).where(
     objects.c.stack_id == bindparam("stack"), objects.c.key == bindparam("row")
 )
+_DROP_ALIASES = delete(aliases).where(
+    aliases.c.stack_id == bindparam("stack"), aliases.c.key == bindparam("row")
+)
+_ADD_ALIAS = insert(aliases)
 _ADD_EVENT, _ADD_GOAL, _ADD_OPERATION = insert(events), insert(goals), insert(operations)
 
 
@@ -63,94 +66,51 @@ class Changes:
     rows: dict[str, Object] = field(default_factory=dict)
     dropped: list[str] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    consumed: list[int] = field(default_factory=list)  # Numbers of messages.
+    aliased: list[Object] = field(default_factory=list)  # Rows whose aliases are new.
 
     def __bool__(self) -> bool:
-        return bool(self.rows or self.dropped or self.events)
+        return bool(self.rows or self.dropped or self.events or self.consumed)
 
 
-class Store:
+def _columns(stack: Stack) -> dict[str, object]:
+    """What a query needs to know of a record."""
+    project_id = stack.place.project_id
+    return {
+        "project_id": project_id,
+        "live_name": None if stack.deleted else live_name(project_id, stack.name),
+        "deleted_at": stack.shown.ended_at or stack.shown.started_at if stack.deleted else None,
+        "wake_at": 0.0 if stack.access else None,
+    }
+
+
+class Store(Reading):
     def __init__(
         self, database: Database, seal: Seal, presence: Presence, now: Callable[[], float]
     ) -> None:
-        self._database, self._seal, self._presence = database, seal, presence
-        self.now = now
+        super().__init__(database, seal, now)
+        self._presence = presence
+        self.documents = Documents(database, seal, now)
 
-    # Reading
-
-    def stack(self, stack_id: str) -> Stack:
-        with self._database.reading() as connection:
-            return self._seal.open(
-                connection.execute(_STACK, {"stack": stack_id}).scalar_one(), Stack
-            )
-
-    def revision(self, stack_id: str) -> int:
-        with self._database.reading() as connection:
-            return int(directly(connection, _REVISION, [{"stack": stack_id}]).fetchall()[0][0])
-
-    def find(self, name: str, *, or_deleted: bool = False) -> Stack | None:
-        query = select(stacks.c.sealed).where(
-            (stacks.c.name if or_deleted else stacks.c.live_name) == name
-        )
-        found = self._stacks(
-            query.order_by(stacks.c.live_name.is_(None), stacks.c.created_at.desc()).limit(1)
-        )
-        return found[0] if found else None
-
-    def live_stacks(self) -> list[Stack]:
-        query = select(stacks.c.sealed).where(stacks.c.live_name.is_not(None))
-        return self._stacks(query.order_by(stacks.c.name))
-
-    def stacks_in_doubt(self) -> list[Stack]:
-        """Deleted ones too."""
-        query = select(stacks.c.sealed).where(stacks.c.doubt_until > self.now())
-        return self._stacks(query.order_by(stacks.c.created_at))
-
-    def _stacks(self, query: Select[bytes]) -> list[Stack]:
-        with self._database.reading() as connection:
-            return [self._seal.open(sealed, Stack) for sealed in connection.scalars(query).all()]
-
-    def goal(self, stack_id: str, number: int | None) -> Goal | None:
-        if number is None:
-            return None
-        with self._database.reading() as connection:
-            sealed = connection.execute(_GOAL, {"stack": stack_id, "goal": number}).scalar()
-        if sealed is None:  # Goals go with their stack.
-            raise StoreError("the stack was deleted meanwhile; run the command again")
-        return self._seal.open(sealed, Goal)
-
-    def objects(self, stack_id: str) -> list[Object]:
-        with self._database.reading() as connection:
-            rows = connection.scalars(_OBJECTS, {"stack": stack_id}).all()
-        return sorted(
-            (self._seal.open(sealed, Object) for sealed in rows),
-            key=lambda row: (row.serial, row.key),
-        )
-
-    def events(self, stack_id: str, after: int = 0) -> list[Event]:
-        columns = [events.c[name] for name in Event.__struct_fields__]
-        query = select(*columns).where(events.c.stack_id == stack_id, events.c.id > after)
-        with self._database.reading() as connection:
-            return [
-                Event(**row) for row in connection.execute(query.order_by(events.c.id)).mappings()
-            ]
-
-    def last_event_id(self, stack_id: str) -> int:
-        with self._database.reading() as connection:
-            return (
-                connection.scalar(
-                    select(func.max(events.c.id)).where(events.c.stack_id == stack_id)
-                )
-                or 0
-            )
+    def index_older_stacks(self) -> None:
+        """Format 0001 kept a stack's project, and the ids inside it, only under the seal."""
+        for stack in self._stacks(select(stacks.c.sealed).where(stacks.c.project_id.is_(None))):
+            with self._database.writing() as connection:
+                columns = _columns(self.stack(stack.id))
+                if connection.execute(_UNINDEXED, {"stack": stack.id, **columns}).rowcount:
+                    rows = [row for row in self.objects(stack.id) if "id" in row.data]
+                    rows = [replace(row, aliases=(row.data["id"],)) for row in rows]
+                    changes = Changes({row.key: row for row in rows}, aliased=rows)
+                    self._put_rows(connection, stack.id, changes)
 
     # Changing a stack, which takes no lease
 
-    def add(self, stack: Stack, goal: Goal, event: Event) -> bool:
-        """False if the name has been taken meanwhile."""
+    def add(self, stack: Stack, goal: Goal, event: Event, rows: Sequence[Object] = ()) -> bool:
+        """False if the name has been taken meanwhile. `rows` are objects that it adopts."""
         values = {
             "id": stack.id,
             "name": stack.name,
-            "live_name": stack.name,
+            **_columns(stack),
             "created_at": stack.created_at,
             "revision": stack.revision,
             "doubt_until": 0,
@@ -163,6 +123,8 @@ class Store:
                 connection.execute(insert(stacks), values)
                 self._add_goal(connection, stack, goal)
                 self._add_events(connection, stack.id, [event])
+                changes = Changes({row.key: row for row in rows}, aliased=list(rows))
+                self._put_rows(connection, stack.id, changes)
         except IntegrityError:
             return False
         return True
@@ -185,7 +147,7 @@ class Store:
             "stack": old.id,
             "expected": old.revision,
             "revision": new.revision,
-            "live_name": None if new.deleted else new.name,
+            **_columns(new),
             "sealed": self._seal.close(new),
         }
         if not connection.execute(_AT_REVISION, values).rowcount:
@@ -212,6 +174,38 @@ class Store:
     def _add_events(self, connection: Connection, stack_id: str, told: Iterable[Event]) -> None:
         if rows := [{**asdict(event), "id": None, "stack_id": stack_id} for event in told]:
             directly(connection, _ADD_EVENT, rows)
+
+    def post(self, stack_id: str, message: Message) -> int | None:
+        """Returns the message's number, or None if the inbox is full."""
+        counted = _CHANGE_STACK.values(mail=stacks.c.mail + 1, wake_at=0.0)
+        waiting = select(func.count()).where(inbox.c.stack_id == stack_id)
+        with self._database.writing() as connection:
+            connection.execute(counted, {"stack": stack_id})
+            if (connection.scalar(waiting) or 0) >= MOST_MESSAGES:
+                return None
+            values = {"stack_id": stack_id, "sealed": self._seal.close(message)}
+            return int(connection.execute(insert(inbox).returning(inbox.c.id), values).one()[0])
+
+    # A service's queue
+
+    def due(self) -> list[str]:
+        """The stacks that want an engine and have none, those that have waited longest first."""
+        now = self.now()
+        query = select(stacks.c.id, stacks.c.lease_holder, stacks.c.lease_until)
+        query = query.where(stacks.c.wake_at <= now).order_by(stacks.c.lease_until)
+        with self._database.reading() as connection:
+            rows = connection.execute(query).all()
+        holders = {holder for _, holder, until in rows if holder and now < until}
+        alive = {holder for holder in holders if not self._presence.is_dead(holder)}
+        return [id for id, holder, until in rows if holder not in alive or until <= now]
+
+    def rest(self, stack_id: str, news: tuple[int, int], until: float | None) -> None:
+        """Leaves the stack alone for a time or for good, unless there is more than this news."""
+        unchanged = _AT_REVISION.where(stacks.c.mail == news[1])
+        with self._database.writing() as connection:
+            connection.execute(
+                unchanged, {"stack": stack_id, "expected": news[0], "wake_at": until}
+            )
 
     # The lease, and what takes it
 
@@ -267,16 +261,28 @@ class Store:
                 raise LeaseLost("another engine has taken the stack over")
             changed = stack and self._change(connection, *stack)
             if stack is None or changed:
-                if changes.rows:
-                    sealed = [
-                        {"stack_id": stack_id, "key": key, "sealed": self._seal.close(row)}
-                        for key, row in changes.rows.items()
-                    ]
-                    directly(connection, _PUT_OBJECT, sealed)
-                if changes.dropped:
-                    connection.execute(
-                        _DROP_OBJECT, [{"stack": stack_id, "row": key} for key in changes.dropped]
-                    )
+                self._put_rows(connection, stack_id, changes)
                 self._add_events(connection, stack_id, changes.events)
         lease.until = until
         return changed
+
+    def _put_rows(self, connection: Connection, stack_id: str, changes: Changes) -> None:
+        if changes.rows:
+            sealed = [
+                {"stack_id": stack_id, "key": key, "sealed": self._seal.close(row)}
+                for key, row in changes.rows.items()
+            ]
+            directly(connection, _PUT_OBJECT, sealed)
+        aliased = {row.key: row for row in changes.aliased}
+        if keys := [{"stack": stack_id, "row": key} for key in (*aliased, *changes.dropped)]:
+            directly(connection, _DROP_ALIASES, keys)
+        if added := [
+            {"alias": alias, "stack_id": stack_id, "key": row.key, "type": row.type}
+            for row in aliased.values()
+            for alias in row.aliases
+        ]:
+            directly(connection, _ADD_ALIAS, added)
+        if changes.dropped:
+            directly(connection, _DROP_OBJECT, keys[len(aliased) :])
+        if changes.consumed:
+            connection.execute(delete(inbox).where(inbox.c.id.in_(changes.consumed)))

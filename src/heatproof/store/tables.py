@@ -8,6 +8,7 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -23,7 +24,11 @@ stacks = Table(
     metadata,
     Column("id", String(36), primary_key=True),
     Column("name", String(255), nullable=False, index=True),
-    Column("live_name", String(255), unique=True),  # Null once deleted, which frees the name.
+    Column("live_name", Text, unique=True),  # PROJECT/NAME. Null once deleted, which frees it.
+    Column("project_id", String(255), index=True),
+    Column("deleted_at", Double),
+    Column("wake_at", Double, index=True),  # When a service's engine should next look at it.
+    Column("mail", Integer, nullable=False, server_default="0"),  # How many messages it has had.
     Column("created_at", Double, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("doubt_until", Double, nullable=False),
@@ -69,4 +74,35 @@ events = Table(
     Column("status", String(32), nullable=False),
     Column("reason", Text, nullable=False),
     Column("physical_id", Text),
+)
+
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("stack_id", ForeignKey("stacks.id"), nullable=False, index=True),
+    Column("sealed", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("alias", String(255), primary_key=True),
+    Column("stack_id", ForeignKey("stacks.id"), primary_key=True),
+    Column("key", String(512), primary_key=True),
+    Column("type", String(255), nullable=False),
+    Index("ix_aliases_object", "stack_id", "key"),
+)
+
+documents = Table(
+    "documents",
+    metadata,
+    Column("kind", String(32), primary_key=True),
+    Column("id", String(64), primary_key=True),
+    Column("project_id", String(255), nullable=False, index=True),
+    Column("owner", String(255), nullable=False, index=True),
+    Column("created_at", Double, nullable=False),
+    Column("due_at", Double, index=True),
+    Column("sealed", LargeBinary, nullable=False),
 )

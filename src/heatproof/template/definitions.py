@@ -76,6 +76,7 @@ class Resource:
     deletion_policy: str
     external_id: str | None
     restricted_actions: frozenset[str]
+    hooks: tuple[str, ...]
     undecided: bool
     schema: TypeSchema | None = field(repr=False)
     written_properties: Node | None = field(repr=False)
@@ -152,6 +153,9 @@ class Template:
     outputs: dict[str, Output]
     undecided: bool
     warnings: list[Problem] = field(default_factory=list)
+    source: str = field(default="", repr=False)  # Empty for the members of a group.
+    pseudo_parameters: Mapping[str, Json] = field(default_factory=dict)
+    types_used: set[str] = field(default_factory=set)  # At every level that has been read.
     level: Level = field(repr=False)
 
     def resolve_type(self, written_type: str, resource_name: str) -> str:

@@ -63,6 +63,7 @@ class Level:
     is_top: bool = False
     places: dict[str, Span] = field(default_factory=dict)
     uses: list[Use] = field(default_factory=list)
+    types_used: set[str] = field(default_factory=set)  # Shared by the whole tree.
 
     def read(
         self,
@@ -127,6 +128,9 @@ class Level:
             resources=resources,
             outputs=outputs,
             undecided=undecided,
+            source=root.source.text,
+            pseudo_parameters=pseudo_parameters(version, stack),
+            types_used=self.types_used,
             level=self,
         )
 
@@ -139,6 +143,7 @@ class Level:
                 written, resource, lambda name: name in self.catalogue or name in HEAT_TYPES
             )
         name = target.name
+        self.types_used.add(name)
         if target.is_template:
             if name not in self.files:
                 problems.add(at, f"the template {name!r} was not supplied")
@@ -208,6 +213,7 @@ class Level:
                 depends_on=member.after,
                 deletion_policy="Delete",
                 restricted_actions=level.environment.registry.restricted_actions(member.name),
+                hooks=level.environment.registry.hooks(member.name),
                 schema=self.catalogue.get(target.name),
                 written_properties=None,
             )

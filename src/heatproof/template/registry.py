@@ -62,6 +62,10 @@ class Registry:
             for action in entry.get("restricted_actions", ())
         )
 
+    def hooks(self, resource: str) -> tuple[str, ...]:
+        entries = self._entries_for(resource)
+        return tuple(sorted({hook for entry in entries for hook in entry.get("hooks", ())}))
+
     def _entries_for(self, resource: str) -> list[dict[str, Any]]:
         """The exact name comes last, so that it wins over patterns."""
         matching = [name for name in self.resources if fnmatchcase(resource, name)]
@@ -139,8 +143,7 @@ def extend(registry: Registry, section: Node, files: Mapping[str, str], problems
             if name == "restricted_actions":
                 into[name] = choices(name, item, ACTIONS)
             elif name == "hooks":
-                if choices(name, item, HOOKS):
-                    problems.warn(item.label, "hooks are not acted on: nothing will pause here")
+                into[name] = choices(name, item, HOOKS)
             elif isinstance(item.value, dict):
                 if not isinstance(into.get(name), dict):
                     into[name] = {}

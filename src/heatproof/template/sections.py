@@ -119,6 +119,7 @@ class Sections:
             ),
             external_id=self._fixed_text(node, "external_id"),
             restricted_actions=self.registry.restricted_actions(name),
+            hooks=self.registry.hooks(name),
             undecided=self.truths[name] is None,
             schema=schema,
             written_properties=written,

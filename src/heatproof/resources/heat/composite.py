@@ -4,7 +4,7 @@ Such a resource has a ledger row of its own, and expands into resources of the s
 named by its path, such as `web/0/server`.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
@@ -29,6 +29,7 @@ class Site:
     update_policy: Json
     committed: Properties | None
     rolling_back: bool
+    state: Mapping[str, Json]  # The `data` of its row, if it has one.
 
     def secret_keys(self, values: Properties, *path: str) -> frozenset[str]:
         """Which entries of the map at this path in the properties draw on a secret."""
@@ -107,6 +108,9 @@ class Composite(ResourceType):
 
     def created_id(self, row: Object, reply: Json) -> str:
         return str(row.data["id"])
+
+    def aliases(self, row: Object) -> tuple[str, ...]:
+        return (str(row.data["id"]),)
 
     def composed_reference(self, inside: Inside) -> Json:
         return inside.identity.id

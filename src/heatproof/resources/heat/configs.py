@@ -93,6 +93,9 @@ class _Config(ResourceType):
     def created_id(self, row: Object, reply: Json) -> str:
         return str(row.data["id"])
 
+    def aliases(self, row: Object) -> tuple[str, ...]:
+        return (str(row.data["id"]),)
+
 
 class SoftwareConfig(_Config):
     name = "OS::Heat::SoftwareConfig"

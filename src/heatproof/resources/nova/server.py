@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable
 
 from heatproof.model.objects import Object
 from heatproof.model.requests import Request
+from heatproof.model.stacks import Action
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources import links
@@ -19,7 +20,7 @@ from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.port import Port
 from heatproof.resources.neutron.router import ROUTE_OUT
 from heatproof.resources.nova import disks, interfaces, resize, server_schema, user_data
-from heatproof.resources.world import Waiting, World, require
+from heatproof.resources.world import Refusal, Waiting, World, require
 from heatproof.template.schema import REPLACE, OnChange
 
 _SCHEDULING_S = 30.0
@@ -189,6 +190,19 @@ class Server(CloudType):
                 "compute", "PUT", SERVERS.url(server_id, "/metadata"), {"metadata": metadata}
             )
             return Write(request, f"set the metadata of server {server_id}", settles=("metadata",))
+        return None
+
+    def act(self, action: Action, row: Object, body: Json, world: World) -> Write | None:
+        links.await_server(body)
+        if failure := self.failure(row, body):
+            raise Refusal(failure)
+        status = body["status"]
+        if action is Action.CHECK and status != "ACTIVE":
+            raise Refusal(f"server {row.id} is {status}, not ACTIVE")
+        # A server that is switched off has nothing to suspend, and stays off.
+        if (action, status) in ((Action.SUSPEND, "ACTIVE"), (Action.RESUME, "SUSPENDED")):
+            verb = action.lower()
+            return Write(SERVERS.action(id_of(row), verb, None), f"{verb} server {row.id}")
         return None
 
     # Links

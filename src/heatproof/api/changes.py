@@ -1,0 +1,159 @@
+"""Creating, updating and deleting stacks, and acting on them. A reply means that it is stored."""
+
+from msgspec.structs import replace
+
+from heatproof.api import faults, goals, stacks, targets
+from heatproof.api.call import Call, Reply, truth, whole_number
+from heatproof.api.targets import Target
+from heatproof.engine import requests
+from heatproof.engine.foresight import foresee, immutable_changes
+from heatproof.engine.requests import Options
+from heatproof.model.errors import BadInput
+from heatproof.model.goal import Goal
+from heatproof.model.stacks import Action, GuestSite, Stack
+from heatproof.plan.graph import Graph
+from heatproof.resources.heat.composite import Composite
+
+ACCEPTED = Reply(202, b"202 Accepted\n", {"Content-Type": "text/plain"})
+_ACTIONS = {"suspend": Action.SUSPEND, "resume": Action.RESUME, "check": Action.CHECK}
+_CANCELS = {"cancel_update": True, "cancel_without_rollback": False}
+
+
+def site_of(call: Call, stack: Stack) -> GuestSite:
+    """A stack keeps the address that its guests were given."""
+    base = call.base_url
+    return stack.site or GuestSite(f"{base}/v1/{stack.place.project_id}", f"{base}/v1")
+
+
+async def options_for(call: Call, stack: Stack, *, keeping: bool = True) -> Options:
+    """It may make a trust, so call it last. An admin acts in another project as its owner."""
+    minutes, no_rollback = call.json.get("timeout_mins"), call.json.get("disable_rollback")
+    timeout_s = stack.shown.timeout_s if keeping else None
+    if minutes is not None:
+        timeout_s = whole_number("timeout_mins", minutes) * 60.0 or None
+    rolls_back = keeping and stack.rolls_back
+    if no_rollback is not None:
+        rolls_back = not truth("disable_rollback", no_rollback)
+    access = stack.access
+    if stack.place.project_id == call.user.token.project_id:
+        access = await call.service.trusts.access_for(call.user, stack)
+    elif access is None:
+        raise faults.forbidden("Only the stack's own project can change it: it has no trust.")
+    return Options(timeout_s, rolls_back, access=access, site=site_of(call, stack))
+
+
+def draft(call: Call) -> Stack:
+    service, name = call.service, call.member("stack_name", str)
+    if name is None:
+        raise faults.bad_request("No stack name specified")
+    try:
+        requests.check_name(name)
+    except BadInput as error:
+        raise faults.bad_request(f"Invalid stack name: {error}", "StackValidationFailed") from None
+    setting = call.setting()
+    if service.store.find_in(setting.place.project_id, name):
+        raise faults.Fault(409, "StackExists", f"The Stack ({name}) already exists.")
+    most = service.config.limits.stacks_per_project
+    if service.store.count_stacks(setting.place.project_id) >= most:
+        raise faults.over_limit(f"You have reached the maximum stacks per tenant, {most}.")
+    stack = replace(requests.draft(setting, name), owner=call.user.token.user_name)
+    return replace(stack, site=site_of(call, stack))
+
+
+def _names_the_cloud(graph: Graph) -> bool:
+    parameters = graph.template.parameters.values() if graph.template else ()
+    kinds = (node.kind for node in graph.nodes.values())
+    return any(each.cloud_constraints for each in parameters) or any(
+        kind.collection or kind.is_link or isinstance(kind, Composite) for kind in kinds
+    )
+
+
+async def checked(call: Call, stack: Stack, goal: Goal) -> Graph:
+    """Refuses what Heat refuses before it answers. Any other fault fails the operation."""
+    setting = call.setting(stack)
+    graph = setting.graph(stack, goal)
+    goals.check_types(call, graph)
+    if changed := immutable_changes(setting, stack, graph):
+        names = ", ".join(note.resource.removeprefix("parameter ") for note in changed)
+        message = f"The following parameters are immutable and may not be updated: {names}"
+        raise faults.bad_request(message, "ImmutableParameterModified")
+    if _names_the_cloud(graph):
+        stack = replace(stack, site=site_of(call, stack))
+        if missing := (await foresee(setting, stack, graph, Options())).missing:
+            lines = "\n".join(f"{note.resource}: {note.text}" for note in missing)
+            raise faults.bad_request(lines, "StackValidationFailed")
+    return graph
+
+
+def set_goal(call: Call, stack: Stack, goal: Goal | None, graph: Graph, options: Options) -> Stack:
+    stack = requests.set_goal(call.setting(stack), stack, goal, graph, options)
+    call.service.pool.nudge(stack.id)
+    return stack
+
+
+def created(call: Call, stack: Stack) -> Reply:
+    url = Target(call, stack).url()
+    body = {"stack": {"id": stack.id, "links": [{"href": url, "rel": "self"}]}}
+    return Reply(201, body, {"Location": url})
+
+
+async def create(call: Call) -> Reply:
+    stack, goal = draft(call), await goals.goal_of(call)
+    graph = await checked(call, stack, goal)
+    return created(call, set_goal(call, stack, goal, graph, await options_for(call, stack)))
+
+
+def root_only(target: Target, what: str) -> Stack:
+    if target.row:
+        raise faults.not_supported(f"{what} a nested stack by itself")
+    return target.root
+
+
+async def goal_for_update(call: Call, target: Target) -> Goal:
+    stack = root_only(target, "Updating")
+    if stack.shown.action in (Action.DELETE, Action.SUSPEND):
+        state = "deleting" if stack.shown.action is Action.DELETE else "suspended"
+        raise faults.not_supported(f"Updating a stack when it is {state}")
+    return await goals.goal_of(call, stacks.goal_of(target) if call.method == "PATCH" else None)
+
+
+async def update(call: Call, name: str, id: str) -> Reply:
+    target = targets.find_live(call, name, id)
+    stack, goal = target.root, await goal_for_update(call, target)
+    graph = await checked(call, stack, goal)
+    set_goal(call, stack, goal, graph, await options_for(call, stack))
+    return ACCEPTED
+
+
+async def patch(call: Call, name: str, id: str) -> Reply:
+    changes = ("template", "template_url", "environment", "environment_files", "files", "tags")
+    is_plain = not any(map(call.json.get, (*changes, "parameters", "clear_parameters")))
+    call.enforce("stacks:update_no_change" if is_plain else "stacks:update_patch")
+    return await update(call, name, id)
+
+
+async def delete(call: Call, name: str, id: str) -> Reply:
+    stack = root_only(targets.find_live(call, name, id), "Deleting")
+    graph = call.setting(stack).graph(stack, None)
+    set_goal(call, stack, None, graph, await options_for(call, stack))
+    return Reply(204)
+
+
+async def act(call: Call, name: str, id: str) -> Reply:
+    if len(call.json) != 1:
+        raise faults.bad_request(f"{'Multiple actions' if call.json else 'No action'} specified")
+    [asked] = call.json
+    if asked not in (*_ACTIONS, *_CANCELS):
+        raise faults.bad_request(f"Invalid action {asked[:80]} specified")
+    call.enforce(f"actions:{asked}")
+    target = targets.find_live(call, name, id)
+    stack, setting = target.root, call.setting(target.root)
+    if asked in _CANCELS:
+        if not root_only(target, "Cancelling").shown.running:
+            raise faults.not_supported(f"Cancelling update when stack is {stack.shown.status}")
+        options = await options_for(call, stack)
+        requests.cancel(setting, stack, roll_back=_CANCELS[asked], access=options.access)
+    else:
+        requests.act(setting, stack, _ACTIONS[asked], await options_for(call, stack), target.path)
+    call.service.pool.nudge(stack.id)
+    return Reply(200)

@@ -1,0 +1,174 @@
+"""Makes the goal that a request describes. No file of this machine is ever read."""
+
+import json
+from collections.abc import Iterator
+
+from heatproof.api import faults
+from heatproof.api.call import Call
+from heatproof.api.fetching import fetch
+from heatproof.model.goal import Document, Goal
+from heatproof.model.values import Json
+from heatproof.plan.graph import Graph
+from heatproof.resources.catalogue import CATALOGUE
+from heatproof.template.load import load
+from heatproof.template.parser import parse
+from heatproof.template.problems import InvalidTemplate, Problems
+
+TEMPLATE, ENVIRONMENT = "template", "environment"  # What messages call them.
+_LONGEST_TAG, _MOST_TAGS = 80, 1000
+
+
+def text_of(document: Json) -> str:
+    return document if isinstance(document, str) else json.dumps(document, indent=1)
+
+
+def plain(document: Document, *, secret: bool = False) -> Json:
+    problems = Problems()
+    root = parse(document.name, document.text, problems, all_secret=secret)
+    if root is None:
+        raise InvalidTemplate(problems.report())
+    return root.plain()
+
+
+def tags_of(call: Call) -> tuple[str, ...] | None:
+    given = call.member("tags", (str, list))
+    if given is None:
+        return None
+    tags = [tag for tag in given.split(",") if tag] if isinstance(given, str) else given
+    for tag in tags[:_MOST_TAGS]:
+        if not isinstance(tag, str) or len(tag) > _LONGEST_TAG or "," in tag:
+            raise faults.bad_request(
+                f'Invalid tag, "{str(tag)[:100]}": a tag is a string of at most {_LONGEST_TAG} '
+                "characters with no comma."
+            )
+    if len(tags) > _MOST_TAGS:
+        raise faults.over_limit(f"A stack may have {_MOST_TAGS} tags.")
+    return tuple(dict.fromkeys(tags))
+
+
+async def _template(call: Call) -> Document | None:
+    if (given := call.member("template", (str, dict))) is not None:
+        size = len(given if isinstance(given, str) else json.dumps(given, separators=",:"))  # type: ignore[arg-type]
+        if size > (most := call.service.config.limits.template_bytes):
+            raise faults.over_limit(f"Template size ({size} bytes) exceeds the maximum of {most}.")
+        return Document(TEMPLATE, text_of(given))
+    if url := call.member("template_url", str):
+        return Document(url, await fetch(call.service, url))
+    return None
+
+
+def _environments(call: Call, files: dict[str, str]) -> tuple[Document, ...]:
+    """A client that names its files also sends them merged, and that copy is not used."""
+    names = call.member("environment_files", list, [])
+    for name in names:
+        if not isinstance(name, str) or name not in files:
+            raise faults.bad_request(f"The environment file {name!r} is not among the files.")
+    given = call.member("environment", (str, dict))
+    if names or not given:
+        return tuple(Document(name, files[name]) for name in names)
+    return (Document(ENVIRONMENT, text_of(given)),)
+
+
+async def goal_of(call: Call, earlier: Goal | None = None) -> Goal:
+    """With `earlier`, what the request leaves out is kept."""
+    if call.member("files_container", str):
+        raise faults.not_supported("Taking files from a Swift container")
+    template = await _template(call) or (earlier.template if earlier else None)
+    if template is None:
+        raise faults.bad_request("No template specified")
+    files = {name: text_of(each) for name, each in call.member("files", dict, {}).items()}
+    files = (earlier.files if earlier else {}) | files
+    environments, tags = _environments(call, files), tags_of(call)
+    if earlier:
+        environments = (_carried(call, earlier, template), *environments)
+    goal = Goal(
+        template,
+        environments,
+        files,
+        call.member("parameters", dict, {}),
+        tags if tags is not None else earlier.tags if earlier else (),
+    )
+    return await _with_fetched(call, goal)
+
+
+def _carried(call: Call, earlier: Goal, template: Document) -> Document:
+    """One environment in place of all the earlier ones, so that they do not pile up."""
+    merged, new = environment_of(earlier), plain(template)
+    declared = isinstance(new, dict) and (new.get("parameters") or new.get("Parameters"))
+    cleared = call.member("clear_parameters", list, [])
+    merged["parameters"] = {
+        name: value
+        for name, value in merged["parameters"].items()
+        if isinstance(declared, dict) and name in declared and name not in cleared
+    }
+    return Document("(the stack's existing environment)", text_of(merged))
+
+
+def environment_of(goal: Goal) -> dict[str, Json]:
+    """A goal's environments and parameters as one, secrets included."""
+    template = load(goal, CATALOGUE, stack=None)
+    merged: dict[str, Json] = {"parameter_defaults": {}, "resource_registry": {"resources": {}}}
+    merged |= {"encrypted_param_names": [], "event_sinks": []}
+    for document in goal.environments:
+        for section, entries in (plain(document, secret=True) or {}).items():
+            if section == "resource_registry":
+                _overlay(merged[section], entries or {})
+            elif section in merged and entries:
+                is_list = isinstance(entries, list)
+                merged[section] = (
+                    merged[section] + entries if is_list else merged[section] | entries
+                )
+    given = {name: each.value for name, each in template.parameters.items() if each.given}
+    stated = {*goal.parameters}
+    for document in goal.environments:
+        stated.update((plain(document, secret=True) or {}).get("parameters") or ())
+    return {"parameters": {name: given[name] for name in given if name in stated}, **merged}
+
+
+def _overlay(into: dict[str, Json], entries: dict[str, Json]) -> None:
+    for name, value in entries.items():
+        if isinstance(value, dict) and isinstance(into.get(name), dict):
+            _overlay(into[name], value)
+        elif value is None:
+            into.pop(name, None)
+        else:
+            into[name] = value
+
+
+async def _with_fetched(call: Call, goal: Goal) -> Goal:
+    """Adds the templates that are named by URL and were not sent."""
+    files = dict(goal.files)
+    pending = [goal.template, *goal.environments]
+    pending += [Document(name, text) for name, text in files.items() if "://" in text]
+    while pending:
+        document = pending.pop()
+        if "://" not in document.text:
+            continue
+        root = parse(document.name, document.text, Problems(), all_secret=True)
+        for url in _template_urls(root.plain() if root else None):
+            if url not in files:
+                if len(files) - len(goal.files) >= 100:
+                    raise faults.over_limit("A stack may fetch 100 templates.")
+                files[url] = await fetch(call.service, url)
+                pending.append(Document(url, files[url]))
+    return Goal(goal.template, goal.environments, files, goal.parameters, goal.tags)
+
+
+def _template_urls(document: Json) -> Iterator[str]:
+    pending = [(document, False)] if isinstance(document, dict) else []
+    while pending:
+        value, in_registry = pending.pop()
+        for key, each in value.items():
+            if isinstance(each, dict):
+                pending.append((each, in_registry or key == "resource_registry"))
+            elif isinstance(each, str) and each.startswith(("http://", "https://")):
+                is_type = in_registry or key in ("type", "Type")
+                if key == "TemplateURL" or (is_type and each.endswith((".yaml", ".template"))):
+                    yield each
+
+
+def check_types(call: Call, graph: Graph) -> None:
+    """Some types are for admins."""
+    for type in sorted(graph.template.types_used if graph.template else ()):
+        if not call.service.policy.allows_type(type, call.caller.credentials):
+            raise faults.forbidden(f"You are not authorized to use {type}.")

@@ -1,0 +1,66 @@
+"""Every route, with its policy rule."""
+
+from heatproof.api import changes, events, resources, stacks
+from heatproof.api.call import Call, Handler, Reply
+from heatproof.api.routing import Route
+
+P = "/v1/{project}"
+S = P + "/stacks/{name}/{id}"
+R = S + "/resources/{resource}"
+
+
+async def versions(call: Call) -> Reply:
+    links = [{"rel": "self", "href": f"{call.base_url}/v1/"}]
+    return Reply(300, {"versions": [{"id": "v1.0", "status": "CURRENT", "links": links}]})
+
+
+def _redirect_to(*steps: str) -> Handler:
+    async def redirect(call: Call, text: str) -> Reply:
+        return await stacks.look_up(call, text, *steps)
+
+    return redirect
+
+
+_REDIRECTS = {
+    "": "GET POST PUT PATCH DELETE",
+    **dict.fromkeys(("resources", "events", "template", "actions"), "GET POST"),
+    **dict.fromkeys(("environment", "files"), "GET"),
+}
+
+ROUTES = [
+    Route("GET", "/", versions, None),
+    Route("GET", "/versions", versions, None),
+    *(
+        Route(
+            method,
+            f"{P}/stacks/{{text}}/{step}",
+            _redirect_to(*filter(None, [step])),
+            "stacks:lookup",
+        )
+        for step, methods in _REDIRECTS.items()
+        for method in methods.split()
+    ),
+    # Stacks
+    Route("GET", P + "/stacks", stacks.index, "stacks:index"),
+    Route("GET", P + "/stacks/detail", stacks.detail, "stacks:detail"),
+    Route("POST", P + "/stacks", changes.create, "stacks:create"),
+    Route("GET", S, stacks.show, "stacks:show"),
+    Route("PUT", S, changes.update, "stacks:update"),
+    Route("PATCH", S, changes.patch, ""),
+    Route("DELETE", S, changes.delete, "stacks:delete"),
+    Route("POST", S + "/actions", changes.act, ""),
+    Route("GET", S + "/template", stacks.template, "stacks:template"),
+    Route("GET", S + "/environment", stacks.environment, "stacks:environment"),
+    Route("GET", S + "/files", stacks.files, "stacks:files"),
+    Route("GET", S + "/outputs", stacks.list_outputs, "stacks:list_outputs"),
+    Route("GET", S + "/outputs/{key}", stacks.show_output, "stacks:show_output"),
+    # Resources and events
+    Route("GET", S + "/resources", resources.index, "resource:index"),
+    Route("GET", R, resources.show, "resource:show"),
+    Route("PATCH", R, resources.mark, "resource:mark_unhealthy"),
+    Route("GET", R + "/metadata", resources.metadata, "resource:metadata"),
+    Route("POST", R + "/signal", resources.signal, "resource:signal"),
+    Route("GET", S + "/events", events.index, "events:index"),
+    Route("GET", R + "/events", events.index, "events:index"),
+    Route("GET", R + "/events/{event}", events.show, "events:show"),
+]

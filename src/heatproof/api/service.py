@@ -1,0 +1,102 @@
+"""What all requests share: the store, Keystone, the policy and the engine."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from random import SystemRandom
+
+from heatproof.api.config import Config
+from heatproof.api.policy import read_policy
+from heatproof.engine.pool import Pool
+from heatproof.engine.setting import Pace, Setting
+from heatproof.engine.trusts import Trusts
+from heatproof.model.stacks import Access, Place, Stack
+from heatproof.openstack.aiohttp_transport import AiohttpTransport
+from heatproof.openstack.client import Account, Client
+from heatproof.openstack.config import read_limits, read_settings
+from heatproof.openstack.discovery import Root
+from heatproof.openstack.keystone import AccessLogin, Identity, Keystone
+from heatproof.openstack.settings import Settings
+from heatproof.openstack.transport import Transport
+from heatproof.resources.catalogue import CATALOGUE
+from heatproof.store.store import Store
+from heatproof.template import limits
+
+_PACE = Pace(inbox_s=1.0)  # A request to this process nudges the engine sooner.
+_MOST_PROJECTS = 1000
+
+
+class Service:
+    """`own` is a client with the service's own login, and `account` is that login's."""
+
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        transport: Transport,
+        settings: Settings,
+        own: Client,
+        account: Account,
+    ) -> None:
+        self.config, self.store, self.own, self.account = config, store, own, account
+        self.transport, self._settings = transport, settings
+        self.policy = read_policy(config.api.policy_file)
+        self.keystone = Keystone(
+            transport,
+            settings.login,
+            account.auth_url.rstrip("/")
+            if "/v3" in account.auth_url
+            else f"{account.identity_url}/v3",
+            settings.request_timeout_s,
+            config.identity.token_cache_s,
+        )
+        self.trusts = Trusts(store, self.keystone, config.identity.trust_roles)
+        self.pool = Pool(store, self.trusts, self._unattended, config.limits.active_stacks)
+        self._roots: dict[str, dict[str, Root]] = {}
+
+    def place_of(self, user: Identity) -> Place:
+        token = user.token
+        return Place(
+            self.account.identity_url, self.account.region, token.project_id, token.project_name
+        )
+
+    def setting(self, place: Place, access: Access | None) -> Setting:
+        """Nothing is sent until its client is used."""
+        if len(self._roots) > _MOST_PROJECTS:
+            self._roots.clear()
+        client = Client(
+            self.transport,
+            AccessLogin(self.keystone, access or Access("")),
+            self._settings.endpoints,
+            request_timeout_s=self._settings.request_timeout_s,
+            limits=read_limits(),
+            roots=self._roots.setdefault(place.project_id, {}),
+        )
+        return Setting(self.store, client, place, CATALOGUE, SystemRandom(), _PACE)
+
+    def _unattended(self, stack: Stack) -> Setting:
+        return self.setting(stack.place, stack.access)
+
+
+@asynccontextmanager
+async def open_service(
+    config: Config, store: Store, os_cloud: str | None, variables: Mapping[str, str]
+) -> AsyncIterator[Service]:
+    most = config.limits
+    limits.use(
+        replace(
+            limits.current(),
+            resources=most.resources_per_stack,
+            group_size=most.resources_per_stack,
+            stack_depth=most.nested_depth,
+        )
+    )
+    settings = read_settings(os_cloud, variables)
+    async with AiohttpTransport(settings.tls, variables) as transport:
+        own = Client(
+            transport,
+            settings.login,
+            settings.endpoints,
+            request_timeout_s=settings.request_timeout_s,
+        )
+        yield Service(config, store, transport, settings, own, await own.connect())

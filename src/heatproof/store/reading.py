@@ -1,0 +1,175 @@
+"""The questions that can be put to the store. None takes a lease or a lock."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sqlalchemy import Select, bindparam, func, select
+
+from heatproof.model.goal import Goal
+from heatproof.model.messages import Message
+from heatproof.model.objects import Object
+from heatproof.model.stacks import Event, Stack
+from heatproof.store.database import Database
+from heatproof.store.direct import directly
+from heatproof.store.errors import StoreError
+from heatproof.store.sealing import Seal
+from heatproof.store.tables import aliases, events, goals, inbox, objects, stacks
+
+_THIS_STACK = stacks.c.id == bindparam("stack")
+_REVISION = select(stacks.c.revision, stacks.c.mail).where(_THIS_STACK)
+_STACK = select(stacks.c.sealed).where(_THIS_STACK)
+_GOAL = select(goals.c.sealed).where(
+    goals.c.stack_id == bindparam("stack"), goals.c.number == bindparam("goal")
+)
+_OBJECTS = select(objects.c.sealed).where(objects.c.stack_id == bindparam("stack"))
+
+
+class Found(NamedTuple):
+    stack_id: str
+    row: Object
+
+
+def live_name(project_id: str, name: str) -> str:
+    return f"{project_id}/{name}"
+
+
+class Reading:
+    def __init__(self, database: Database, seal: Seal, now: Callable[[], float]) -> None:
+        self._database, self._seal = database, seal
+        self.now = now
+
+    def stack(self, stack_id: str) -> Stack:
+        with self._database.reading() as connection:
+            return self._seal.open(
+                connection.execute(_STACK, {"stack": stack_id}).scalar_one(), Stack
+            )
+
+    def stack_by_id(self, stack_id: str) -> Stack | None:
+        return next(
+            iter(self._stacks(select(stacks.c.sealed).where(stacks.c.id == stack_id))), None
+        )
+
+    def news(self, stack_id: str) -> tuple[int, int]:
+        """The record's revision, and how many messages the stack has ever had."""
+        with self._database.reading() as connection:
+            revision, mail = directly(connection, _REVISION, [{"stack": stack_id}]).fetchall()[0]
+        return revision, mail
+
+    def find_in(self, project_id: str, name: str) -> Stack | None:
+        query = select(stacks.c.sealed).where(stacks.c.live_name == live_name(project_id, name))
+        return next(iter(self._stacks(query)), None)
+
+    def named(self, name: str) -> list[Stack]:
+        """The live stacks of this name, in any project."""
+        query = select(stacks.c.sealed).where(
+            stacks.c.name == name, stacks.c.live_name.is_not(None)
+        )
+        return self._stacks(query.order_by(stacks.c.created_at))
+
+    def find(self, name: str, *, or_deleted: bool = False) -> Stack | None:
+        """By name or id. A name that several projects use is refused."""
+        if len(found := self.named(name)) > 1:
+            ids = ", ".join(f"{each.id} ({each.place.project_name})" for each in found[:10])
+            raise StoreError(f"several projects have a stack named {name}; give its id: {ids}")
+        query = select(stacks.c.sealed).where((stacks.c.name == name) | (stacks.c.id == name))
+        found = found or self._stacks(query.order_by(stacks.c.created_at.desc()).limit(1))
+        return found[0] if found and (or_deleted or not found[0].deleted) else None
+
+    def stacks_of(self, project_id: str | None, *, or_deleted: bool = False) -> list[Stack]:
+        """Newest first. With no project, everybody's."""
+        query = select(stacks.c.sealed).order_by(stacks.c.created_at.desc())
+        if project_id is not None:
+            query = query.where(stacks.c.project_id == project_id)
+        return self._stacks(query if or_deleted else query.where(stacks.c.live_name.is_not(None)))
+
+    def count_stacks(self, project_id: str) -> int:
+        live = (stacks.c.project_id == project_id) & stacks.c.live_name.is_not(None)
+        with self._database.reading() as connection:
+            return connection.scalar(select(func.count()).where(live)) or 0
+
+    def doubt_until(self, stack_id: str) -> float:
+        with self._database.reading() as connection:
+            return (
+                connection.scalar(select(stacks.c.doubt_until).where(stacks.c.id == stack_id)) or 0
+            )
+
+    def aliased(self, alias: str) -> list[Found]:
+        """The rows that have this among their `aliases`, in any project."""
+        return self._found(aliases.c.alias == alias)
+
+    def aliased_of(self, project_id: str, types: list[str]) -> list[Found]:
+        """A project's rows of these types that have any alias."""
+        in_project = select(stacks.c.id).where(stacks.c.project_id == project_id)
+        return self._found(aliases.c.type.in_(types) & aliases.c.stack_id.in_(in_project))
+
+    def _found(self, condition: Any) -> list[Found]:
+        same = (objects.c.stack_id == aliases.c.stack_id) & (objects.c.key == aliases.c.key)
+        query = select(objects.c.stack_id, objects.c.key, objects.c.sealed).join(aliases, same)
+        with self._database.reading() as connection:
+            rows = {
+                (id, key): sealed for id, key, sealed in connection.execute(query.where(condition))
+            }
+        return [Found(id, self._seal.open(sealed, Object)) for (id, _), sealed in rows.items()]
+
+    def object(self, stack_id: str, key: str) -> Object | None:
+        with self._database.reading() as connection:
+            sealed = connection.scalar(_OBJECTS.where(objects.c.key == key), {"stack": stack_id})
+        return None if sealed is None else self._seal.open(sealed, Object)
+
+    def messages(self, stack_id: str) -> list[tuple[int, Message]]:
+        query = select(inbox.c.id, inbox.c.sealed).where(inbox.c.stack_id == stack_id)
+        kind: Any = Message
+        with self._database.reading() as connection:
+            rows = connection.execute(query.order_by(inbox.c.id)).all()
+        return [(number, self._seal.open(sealed, kind)) for number, sealed in rows]
+
+    def is_waiting(self, message_number: int) -> bool:
+        with self._database.reading() as connection:
+            return bool(connection.scalar(select(inbox.c.id).where(inbox.c.id == message_number)))
+
+    def live_stacks(self) -> list[Stack]:
+        query = select(stacks.c.sealed).where(stacks.c.live_name.is_not(None))
+        return self._stacks(query.order_by(stacks.c.name))
+
+    def stacks_in_doubt(self) -> list[Stack]:
+        """Deleted ones too."""
+        query = select(stacks.c.sealed).where(stacks.c.doubt_until > self.now())
+        return self._stacks(query.order_by(stacks.c.created_at))
+
+    def _stacks(self, query: Select[bytes]) -> list[Stack]:
+        with self._database.reading() as connection:
+            return [self._seal.open(sealed, Stack) for sealed in connection.scalars(query).all()]
+
+    def goal(self, stack_id: str, number: int | None) -> Goal | None:
+        if number is None:
+            return None
+        with self._database.reading() as connection:
+            sealed = connection.execute(_GOAL, {"stack": stack_id, "goal": number}).scalar()
+        if sealed is None:  # Goals go with their stack.
+            raise StoreError("the stack was deleted meanwhile; run the command again")
+        return self._seal.open(sealed, Goal)
+
+    def objects(self, stack_id: str) -> list[Object]:
+        with self._database.reading() as connection:
+            rows = connection.scalars(_OBJECTS, {"stack": stack_id}).all()
+        return sorted(
+            (self._seal.open(sealed, Object) for sealed in rows),
+            key=lambda row: (row.serial, row.key),
+        )
+
+    def events(self, stack_id: str, after: int = 0) -> list[Event]:
+        columns = [events.c[name] for name in Event.__struct_fields__]
+        query = select(*columns).where(events.c.stack_id == stack_id, events.c.id > after)
+        with self._database.reading() as connection:
+            return [
+                Event(**row) for row in connection.execute(query.order_by(events.c.id)).mappings()
+            ]
+
+    def last_event_id(self, stack_id: str) -> int:
+        with self._database.reading() as connection:
+            return (
+                connection.scalar(
+                    select(func.max(events.c.id)).where(events.c.stack_id == stack_id)
+                )
+                or 0
+            )

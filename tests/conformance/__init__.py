@@ -1,0 +1,1 @@
+"""Heat's own API and functional tests, run against `heatproof serve`: `make test-conformance`."""
