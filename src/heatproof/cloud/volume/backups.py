@@ -4,7 +4,7 @@ from heatproof.cloud import checks, policy
 from heatproof.cloud.state import ZONE, State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import common, listing, snapshots, sources, views, volumes
-from heatproof.cloud.volume.common import Action, arguments, find, invalid_volume
+from heatproof.cloud.volume.common import arguments, find, invalid_volume
 from heatproof.cloud.web import Refusal, Reply, Request, Route
 
 _CREATE = arguments(
@@ -164,17 +164,7 @@ def restore(request: Request, backup_id: str) -> Reply:
     return 202, {"restore": reply}
 
 
-_ADMIN = "volume_extension:backup_admin_actions:"
-_ACTIONS = {
-    "os-reset_status": Action(
-        common.reset_status,
-        arguments({}, status=common.status("available", "error")),
-        policy.rule(_ADMIN + "reset_status", "admin"),
-    ),
-    "os-force_delete": Action(
-        _force_delete, checks.anything, policy.rule(_ADMIN + "force_delete", "admin")
-    ),
-}
+_ACTIONS = common.admin_actions("backup", common.status("available", "error"), _force_delete)
 
 
 def act(request: Request, backup_id: str) -> Reply:

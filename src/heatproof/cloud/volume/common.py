@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from heatproof.cloud import checks
+from heatproof.cloud import checks, policy
 from heatproof.cloud.policy import Rule
 from heatproof.cloud.state import State, job
 from heatproof.cloud.tables import Row, Table
@@ -157,6 +157,21 @@ def status(*choices: str) -> checks.Check:
     return lambda value: checks.one_of(*choices)(checks.TEXT(value).lower())
 
 
-def reset_status(request: Request, row: Row, fields: Row) -> Reply:
+def _reset_status(request: Request, row: Row, fields: Row) -> Reply:
     revise(request.state, row, status=fields["status"])
     return 202, None
+
+
+def admin_actions(
+    kind: str, statuses: checks.Check, force_delete: Callable[[Request, Row, Any], Reply]
+) -> dict[str, Action | None]:
+    """Those of a snapshot or a backup."""
+    return {
+        f"os-{name}": Action(
+            run, check, policy.rule(f"volume_extension:{kind}_admin_actions:{name}", "admin")
+        )
+        for name, run, check in (
+            ("reset_status", _reset_status, arguments({}, status=statuses)),
+            ("force_delete", force_delete, checks.anything),
+        )
+    }

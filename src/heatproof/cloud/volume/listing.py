@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Collection, Iterable
 
 from heatproof.cloud import checks, paging
+from heatproof.cloud.state import ZONE
 from heatproof.cloud.tables import Row, Table
 from heatproof.cloud.volume import common
 from heatproof.cloud.web import Refusal, Reply, Request
@@ -27,7 +28,7 @@ _ALIASES = {
     "display_description": "description",
     "glance_metadata": "volume_image_metadata",
 }
-_IMPLIED = {"availability_zone": "nova", "consumes_quota": True}
+_IMPLIED = {"availability_zone": ZONE, "consumes_quota": True}
 _MAPPINGS = ("metadata", "volume_image_metadata", "extra_specs")
 _SORT_KEYS = (
     *("id", "name", "description", "status", "size", "created_at", "updated_at", "project_id"),

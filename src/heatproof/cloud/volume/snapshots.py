@@ -4,7 +4,7 @@ from heatproof.cloud import checks, policy
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import common, limits, listing, sources
-from heatproof.cloud.volume.common import Action, arguments, invalid_volume
+from heatproof.cloud.volume.common import arguments, invalid_volume
 from heatproof.cloud.web import Caller, Refusal, Reply, Request, Route
 
 FIELDS = {**common.NAMING, "force": checks.nullable(checks.boolean), "metadata": common.METADATA}
@@ -110,19 +110,8 @@ def delete(request: Request, snapshot_id: str) -> Reply:
     return _force_delete(request, snapshot)
 
 
-_ADMIN = "volume_extension:snapshot_admin_actions:"
-_ACTIONS = {
-    "os-reset_status": Action(
-        common.reset_status,
-        arguments({}, status=_STATUS),
-        policy.rule(_ADMIN + "reset_status", "admin"),
-    ),
-    "os-force_delete": Action(
-        _force_delete, checks.anything, policy.rule(_ADMIN + "force_delete", "admin")
-    ),
-    "os-update_snapshot_status": None,
-    "os-unmanage": None,
-}
+_ACTIONS = common.admin_actions("snapshot", _STATUS, _force_delete)
+_ACTIONS |= {"os-update_snapshot_status": None, "os-unmanage": None}
 
 
 def act(request: Request, snapshot_id: str) -> Reply:
