@@ -1,16 +1,19 @@
-"""Glance's routes. A handler that takes an image enforces its rule as it finds the image."""
+"""Glance's routes. A handler that takes an image enforces its rule as it finds the image.
+
+It is a Glance of one unnamed store, so an image has no `stores`, a field that some releases of
+OpenTofu's provider take for a property and try to remove.
+"""
 
 from http import HTTPStatus
 
 from heatproof.cloud import paging
-from heatproof.cloud.image import data, images, imports, listing, members, records, rules, schemas
+from heatproof.cloud.image import data, imports, listing, members, records, rules, schemas
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Request, Router, Service
 
 _NEWEST = 12
 _IMAGE = "/v2/images/{id}"
 _METHODS = {"description": "Import methods available.", "type": "array", "value": imports.METHODS}
-_STORES = [{"id": images.STORE, "default": "true"}]
 
 
 def _versions(request: Request) -> Row:
@@ -61,7 +64,6 @@ SERVICE = Service(
             # Glance has no rule for these: any token may read them.
             ("GET", "/v2/schemas/{name}", schemas.show),
             ("GET", "/v2/info/import", lambda request: (200, {"import-methods": _METHODS})),
-            ("GET", "/v2/info/stores", lambda request: (200, {"stores": _STORES})),
             ("GET", "/v2/info/usage", lambda request: (200, {"usage": {}})),
         ]
     ),

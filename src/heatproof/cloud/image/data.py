@@ -7,7 +7,7 @@ from heatproof.cloud import checks
 from heatproof.cloud.image import fields, images, rules
 from heatproof.cloud.image.content import Content
 from heatproof.cloud.tables import Row
-from heatproof.cloud.web import Refusal, Reply, Request
+from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
 _RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
 
@@ -33,8 +33,8 @@ def require_queued(image: Row, becoming: str) -> None:
 def upload(request: Request, image_id: str) -> Reply:
     state, content = request.state, received(request)
     image = images.find_own(request, image_id, rules.UPLOAD)
-    if (store := request.headers.get("x-image-meta-store") or images.STORE) != images.STORE:
-        raise Refusal(400, f"Store for identifier {store} not found")
+    if request.headers.get("x-image-meta-store"):
+        raise not_implemented("a choice of stores")
     measured = content.fields(image["disk_format"])
     is_repair = images.is_lost(state, image) and image["os_hash_value"] == measured["os_hash_value"]
     if not is_repair:

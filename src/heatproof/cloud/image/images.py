@@ -14,7 +14,6 @@ from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row, public
 from heatproof.cloud.web import Caller, Refusal, Request
 
-STORE = "files"
 WITH_DATA = ("active", "deactivated")
 ZEROS = bytes(4096)  # What an image with no stored data stands for.
 _SEED = Content(ZEROS).fields("raw") | {
@@ -116,8 +115,7 @@ def members(image: Row) -> Row:
 
 
 def view(image: Row) -> Row:
-    stores = {"stores": STORE} if image["status"] in WITH_DATA else {}
-    return properties(image) | public(image) | stores
+    return properties(image) | public(image)
 
 
 def owns(caller: Caller, image: Row) -> bool:

@@ -79,9 +79,8 @@ def start(request: Request, image_id: str) -> Reply:
     image = images.find_own(request, image_id, rules.MODIFY)
     if missing := [name for name in fields.FORMATS if not image[name]]:
         raise Refusal(409, f"'{missing[0]}' needs to be set before import")
-    stores = asked.get("stores") or [request.headers.get("x-image-meta-store") or images.STORE]
-    if unknown := [store for store in stores if store != images.STORE]:
-        raise Refusal(409, f"Store for identifier {unknown[0]} not found")
+    if asked.get("stores") or request.headers.get("x-image-meta-store"):
+        raise not_implemented("a choice of stores")
     is_direct = method["name"] == "glance-direct"
     outcome = _staged(request, image) if is_direct else _copied(request, image, method)
     images.revise(state, image, {"status": "importing"})
@@ -94,7 +93,7 @@ def start(request: Request, image_id: str) -> Reply:
         "type": "api_image_import",
         "status": "processing",
         "message": "",
-        "input": {"image_id": image_id, "import_req": asked, "backend": [images.STORE]},
+        "input": {"image_id": image_id, "import_req": asked, "backend": [None]},
         **dict.fromkeys(("result", "expires_at", "deleted_at")),
         **dict.fromkeys(("created_at", "updated_at"), f"{state.stamp()}.000000"),
         "deleted": False,
@@ -108,13 +107,12 @@ def finish_image_import(state: State, task: Row, outcome: Row | str) -> None:
     image = state.images.get(task["image_id"])
     if image is None:
         return
-    held = images.properties(image) | {"os_glance_importing_to_stores": ""}
+    held = images.properties(image)
     if isinstance(outcome, str):
-        held["os_glance_failed_import"] = images.STORE
-        changes, ending = {"status": "queued", "size": None}, {"status": "failure"}
-        ending["message"] = outcome
+        changes = {"status": "queued", "size": None}
+        ending = {"status": "failure", "message": outcome}
     else:
-        held |= outcome.get("_properties", {}) | {"os_glance_failed_import": ""}
+        held |= outcome.get("_properties", {})
         changes, ending = outcome | {"status": "active"}, {"status": "success"}
     images.revise(state, image, changes | {"_properties": held})
     state.image_tasks.update(task, ending, updated_at=f"{state.stamp()}.000000")

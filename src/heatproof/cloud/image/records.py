@@ -36,7 +36,6 @@ def create(request: Request) -> Reply:
     request.reply_headers |= {
         "Location": f"{request.url}/{image['id']}",
         "OpenStack-image-import-methods": ",".join(imports.METHODS),
-        "OpenStack-image-store-ids": images.STORE,
     }
     return 201, images.view(image)
 

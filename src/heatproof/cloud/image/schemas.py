@@ -49,7 +49,6 @@ _IMAGE = {
         "checksum": _fixed("string?", "The MD5 of the data", maxLength=32),
         "os_hash_algo": _fixed("string?", "The algorithm of os_hash_value", maxLength=64),
         "os_hash_value": _fixed("string?", "A secure hash of the data", maxLength=128),
-        "stores": _fixed("string", "The stores that hold the data"),
         "created_at": _fixed("string", "When it was created"),
         "updated_at": _fixed("string", "When it last changed"),
         "self": _fixed("string", "The path of the image"),
