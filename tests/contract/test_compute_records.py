@@ -70,12 +70,13 @@ def test_a_deleted_server_is_on_record(me):
     assert (gone["status"], gone["OS-EXT-STS:vm_state"]) == ("DELETED", "deleted")
 
 
-def test_the_console_and_a_snapshot(me, pair):
+def test_the_console_and_a_snapshot(home, me, pair):
     assert act(me, pair[0], "os-getConsoleOutput", {}).gives(200)
     image_id = act(me, pair[0], "createImage", {"name": "s", "metadata": {"a": "b"}}).gives(202)
     path = f"/images/{image_id}"
-    wait_for(lambda: me.glance.get(path).json["status"] == "active", "the snapshot")
     image = me.glance.get(path).gives(200)
+    if home.cloud.name == "local":  # The reference cloud's driver uploads nothing.
+        assert id_of(pair[0]) in me.glance.get(f"{path}/file").response.text
     assert (image["a"], image["image_type"], image["visibility"]) == ("b", "snapshot", "private")
     assert (image["instance_uuid"], image["base_image_ref"]) == (id_of(pair[0]), me.image())
     me.glance.delete(path).gives(204)
@@ -159,3 +160,14 @@ def test_an_aggregate(admin):
         admin.nova.post(f"{path}/action", add_host={"host": "nowhere"}).refused(404, MISSING)
     finally:
         admin.nova.delete(path).gives(200)
+
+
+def test_an_admins_server_on_a_projects_network(me, admin):
+    network_id, _ = me.network("10.9.0.0/24")
+    server = admin.server(networks=[{"uuid": network_id}])
+    try:
+        assert len(admin.nova.get(f"{server}/ips/net").gives(200)) == 1
+        [group] = admin.nova.get(f"{server}/os-security-groups").gives(200)
+        assert {rule["group"]["name"] for rule in group["rules"]} == {"default"}
+    finally:
+        remove(admin, server)

@@ -115,7 +115,7 @@ def _place(request: Request, fields: Row) -> tuple[str | None, str | None]:
 
 def _counts(fields: Row) -> tuple[int, int]:
     fewest = fields.get("min_count", 1)
-    most = fields.get("max_count", fewest)
+    most = fields.get("max_count") or fewest
     if fewest > most:
         raise Refusal(400, "min_count must be <= max_count")
     if fewest > MOST_AT_ONCE:

@@ -138,7 +138,6 @@ def create_backup(request: Request, server: Row, body: Any) -> Reply:
     ]
     for old in queries.newest_first(series)[fields["rotation"] :]:
         if not old["protected"]:
-            state.images.remove(old)
-            state.deleted_images.add({"id": old["id"]})
+            images.remove(state, old)
     history.note(request, server, "createBackup")
     return _accepted(request, image)

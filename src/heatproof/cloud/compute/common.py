@@ -98,7 +98,7 @@ def instance_name(server: Row) -> str:
 
 def reservation_id(server: Row) -> str:
     """Servers of one request are named after the first, which `first_id` gives for the others."""
-    return f"r-{server.get('first_id', server['id'])[:8]}"
+    return f"r-{(server.get('first_id') or server['id'])[:8]}"
 
 
 def revise(state: State, server: Row, **changes: Any) -> None:

@@ -70,8 +70,9 @@ def plug(state: State, server: Row, wanted: Row, group_ids: list[str]) -> Row:
 
 def _make_port(state: State, server: Row, wanted: Row, group_ids: list[str]) -> Row:
     network_id, fixed_ip = wanted["uuid"], wanted.get("fixed_ip")
-    network = find_network(state, owner(server), network_id, 404)
-    if not (owner(server).owns(network) or network["shared"]):
+    caller = owner(server)._replace(is_admin=wanted.get("by_admin", False))
+    network = find_network(state, caller, network_id, 404)
+    if not (caller.owns(network) or network["shared"]):
         raise Refusal(
             403, f"It is not allowed to create an interface on external network {network_id}"
         )
@@ -87,7 +88,7 @@ def _make_port(state: State, server: Row, wanted: Row, group_ids: list[str]) -> 
     if group_ids:
         body["security_groups"] = group_ids
     try:
-        return ports.PORTS.make(state, owner(server), body)
+        return ports.PORTS.make(state, caller, body)
     except Refusal as refusal:
         status, message = {
             "InvalidIpForNetwork": (
@@ -161,6 +162,7 @@ def attach(request: Request, server_id: str) -> Reply:
     common.require(request, server, "attach_interface", *_STATES)
     common.require_host_up(state, server)
     wanted = {"port": fields.get("port_id"), "uuid": fields.get("net_id"), "tag": fields.get("tag")}
+    wanted["by_admin"] = request.caller.is_admin
     if "fixed_ips" in fields:
         wanted["fixed_ip"] = fields["fixed_ips"][0]["ip_address"]
     if not (wanted["port"] or wanted["uuid"]):

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import textwrap
 from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from heatproof.cloud import checks, paging
@@ -12,7 +13,7 @@ from heatproof.cloud.compute.common import versioned
 from heatproof.cloud.compute.rules import enforce_for, rule
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
-from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
+from heatproof.cloud.web import Refusal, Reply, Request
 
 _RULES = {name: rule(f"os-keypairs:{name}", "") for name in ("index", "create", "show", "delete")}
 _OLD_NAME = checks.text(empty=False, pattern=r"^[_\- a-zA-Z0-9]+$")
@@ -64,6 +65,24 @@ def _generate(state: State) -> tuple[str, str]:
     )
 
 
+def _certify(state: State) -> tuple[str, str]:
+    """A certificate that signs itself, and its key."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+    key = Ed25519PrivateKey.from_private_bytes(state.random.randbytes(32))
+    pem = serialization.Encoding.PEM
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Generated-by-Nova")])
+    now, serial = datetime.fromtimestamp(state.now, UTC), 1 + state.random.getrandbits(64)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), serial)
+    certificate = builder.not_valid_before(now).not_valid_after(now + timedelta(days=3650))
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    return certificate.sign(key, None).public_bytes(pem).decode(), private.decode()
+
+
 def _owner(request: Request, user_id: str | None, action: str) -> str:
     owner = user_id if user_id and request.version >= 10 else request.caller.user_id
     enforce_for(request, _RULES[action], user_id=owner)
@@ -96,9 +115,8 @@ def create(request: Request) -> Reply:
         raise Refusal(403, "Quota exceeded, too many key pairs.")
     extra = {"user_id": user_id}
     if "public_key" not in fields:
-        if fields["type"] == "x509":
-            raise not_implemented("generating X.509 keypairs")
-        fields["public_key"], extra["private_key"] = _generate(state)
+        pair = _certify(state) if fields["type"] == "x509" else _generate(state)
+        fields["public_key"], extra["private_key"] = pair
     fields["fingerprint"] = _fingerprint(fields["public_key"], fields["type"])
     if get(state, user_id, name):
         raise Refusal(409, f"Key pair '{name}' already exists.")

@@ -45,7 +45,7 @@ def networks(request: Request, asked: list[Row] | str | None, count: int) -> lis
             check_quota(state, "port", caller.project_id, more=to_make * count)
         except Refusal:
             raise Refusal(403, "Maximum number of ports exceeded") from None
-    return asked
+    return [wanted | {"by_admin": True} for wanted in asked] if caller.is_admin else asked
 
 
 def _check_port(request: Request, wanted: Row) -> None:
@@ -56,6 +56,8 @@ def _check_port(request: Request, wanted: Row) -> None:
             f"'{wanted['port']}': the two cannot be specified together.",
         )
     port = interfaces.free_port(request.state, request.caller, wanted["port"], 400)
+    if port["project_id"] != request.caller.project_id:
+        raise Refusal(400, f"Port {port['id']} not usable for an instance of another project.")
     if not port["fixed_ips"]:
         raise Refusal(400, f"Port {port['id']} requires a FixedIP in order to be used.")
 

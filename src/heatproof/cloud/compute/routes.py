@@ -52,10 +52,10 @@ ALL = [
     *_under(
         "/servers/{id}/migrations",
         "servers:migrations",
-        ("GET", "", records.list_live_migrations, "index", "admin"),
+        ("GET", "", records.list_live_migrations, "index", "manager"),
         ("GET", "/{number}", records.touch_live_migration, "show", "admin"),
-        ("DELETE", "/{number}", records.touch_live_migration, "delete", "admin"),
-        ("POST", "/{number}/action", records.touch_live_migration, "force_complete", "admin"),
+        ("DELETE", "/{number}", records.touch_live_migration, "delete", "manager"),
+        ("POST", "/{number}/action", records.touch_live_migration, "force_complete", "manager"),
     ),
     *_under(
         "/servers/{id}/ips",
@@ -193,7 +193,7 @@ ALL = [
         ("GET", "/{part}/servers", hypervisors.list_servers, "servers", "admin"),
     ),
     *_under(
-        "/os-migrations", "os-migrations", ("GET", "", records.list_migrations, "index", "admin")
+        "/os-migrations", "os-migrations", ("GET", "", records.list_migrations, "index", "manager")
     ),
     *_under("/limits", "limits", ("GET", "", quota_sets.show_limits, "", "")),
     *_under(
