@@ -18,6 +18,10 @@ class Crowd(World):
 
     def ask(self, token, method, url, body=None):
         headers = {"X-Auth-Token": token, "Content-Type": "application/json"}
+        if url.startswith("/image/") and method == "PATCH":
+            headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
+        elif url.startswith("/image/") and url.endswith(("/file", "/stage")):
+            headers["Content-Type"] = "application/octet-stream"
         headers["OpenStack-API-Version"] = "compute 2.95, volume 3.71, placement 1.39"
         return self.cloud.handle(method, url, headers, json.dumps(body).encode())
 

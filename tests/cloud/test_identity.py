@@ -1,6 +1,8 @@
 """What only the local Keystone can show: the passing of time, restarts and bad input."""
 
 import json
+import sqlite3
+from contextlib import closing
 from random import Random
 
 import pytest
@@ -9,6 +11,7 @@ from heatproof.cloud.core import Cloud
 from heatproof.cloud.state import iso
 from tests.cloud.people import Crowd
 from tests.cloud.test_malformed import spoiled
+from tests.cloud.test_released_state import LATER, RELEASED
 from tests.contract.identity_kit import sign
 
 V3 = "/identity/v3"
@@ -84,6 +87,20 @@ def test_the_catalog_follows_the_cloud_to_a_new_address(tmp_path):
     urls = {service["type"]: service["endpoints"][0]["url"] for service in catalog}
     assert urls["compute"] == "http://moved/compute/v2.1"
     assert urls["orchestration"] == f"http://h/{world.project}"
+
+
+def test_tokens_and_credentials_of_format_1_outlive_a_change(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "cloud.db")) as database:
+        database.executescript((RELEASED / "1.sql").read_text())
+    world = Crowd(seed=2, path=tmp_path / "cloud.db", now=LATER)
+    old_token, [credential] = world.rows("tokens")[0], world.rows("application_credentials")
+    world.manage("PATCH", f"{V3}/users/{world.user}", {"user": {"email": "a@example.org"}})
+    assert world.send("compute", "GET", "/servers", token=old_token["id"]).status == 200
+    login = world.try_login("application_credential", {"id": credential["id"], "secret": "s3cret"})
+    assert [role["name"] for role in json.loads(login.body)["token"]["roles"]] == [
+        "member",
+        "reader",
+    ]
 
 
 def test_extra_attributes_cannot_reach_the_bookkeeping(world):

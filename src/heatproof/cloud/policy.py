@@ -99,7 +99,7 @@ def _enforcer(overrides: tuple[tuple[str, str], ...]) -> Any:
     from oslo_config import cfg
     from oslo_policy import policy
 
-    rules = policy.Rules.from_dict(_BASICS | dict(overrides))
+    rules: Any = policy.Rules.from_dict(_BASICS | dict(overrides))
     rules.update({name: _Default(each) for name, each in _RULES.items() if name not in rules})
     return policy.Enforcer(cfg.ConfigOpts(), rules=rules, use_conf=False)
 
@@ -153,7 +153,8 @@ def _is_check(word: str) -> bool:
         return False
     token = dict.fromkeys(_OWN, "id") | {"roles": ["role"]}
     try:
-        policy.Rules.from_dict({"": word})[""](defaultdict(str), _credentials(token), None)
+        check: Any = policy.Rules.from_dict({"": word})[""]
+        check(defaultdict(str), _credentials(token), None)
     except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
         return False
     return True

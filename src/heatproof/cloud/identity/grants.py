@@ -123,7 +123,8 @@ ALL = [
 
 
 def projects_of(request: Request, user_id: str = "") -> list[Row]:
-    state, found = request.state, {}
+    state = request.state
+    found: dict[str, Row] = {}
     for row in _of_user(state, user_id or request.caller.user_id):
         if row.get("inherited"):
             below = projects.descendants(state, row.get("project_id") or row["domain_id"])

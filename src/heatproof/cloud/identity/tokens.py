@@ -24,16 +24,12 @@ def authenticate(request: Request) -> None:
 
 
 def authorize(request: Request) -> None:
-    """The default policy of the other services: readers read and members write."""
+    """The other services want a token with a project. Each of their routes has its own rule."""
     authenticate(request)
     if not request.token["roles"]:
         raise accounts.unauthorized()
     if not request.caller.project_id:
         message = "Policy doesn't allow this to be performed without the scope of a project."
-        raise Refusal(403, message, "PolicyNotAuthorized")
-    needed = "reader" if request.method in ("GET", "HEAD") else "member"
-    if needed not in request.token["roles"]:
-        message = f"Policy doesn't allow this to be performed without the {needed} role."
         raise Refusal(403, message, "PolicyNotAuthorized")
 
 
@@ -88,7 +84,7 @@ def issue(request: Request, fields: Row) -> Row:
     """Make a token for `user_id` by `methods`, with any scope. Returns the body of the reply."""
     state = request.state
     expires = state.now + state.settings.token_lifetime_s
-    token = validity.UNSCOPED | {"issued": state.now, "expires": expires} | fields
+    token: Row = validity.UNSCOPED | {"issued": state.now, "expires": expires} | fields
     token["roles"] = validity.roles_of(state, token)
     if token["project_id"]:
         token["project_domain_id"] = state.projects[token["project_id"]]["domain_id"]
