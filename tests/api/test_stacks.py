@@ -78,6 +78,20 @@ def test_nested_stacks_show_as_stacks(heat):
     assert heat.get(path)["stack_status"] == "CREATE_COMPLETE"
 
 
+def test_a_nested_stack_is_deleted_alone_and_comes_back_with_an_update(heat, project):
+    def names():
+        return sorted(each["name"] for each in project.inventory()["network"].values())
+
+    template = hot({"inner": resource("net.yaml"), "net": resource("Net", name="outer")})
+    files = {"net.yaml": hot({"net": resource("Net", name="inner")})}
+    path = heat.create(template, files=files)
+    heat.expect("DELETE", path_of(heat.get(f"{path}/resources/inner"), "nested"))
+    wait_for(lambda: heat.resources(path)["inner"] == "INIT_COMPLETE", "the delete")
+    assert (names(), heat.get(path)["stack_status"]) == (["outer", "private"], "CREATE_COMPLETE")
+    heat.update(path, template, files=files)
+    assert names() == ["inner", "outer", "private"]
+
+
 def test_events_can_be_followed_by_marker(heat):
     path = heat.create(hot({"g": group(1)}), **FILES)
     events = heat.get(f"{path}/events?nested_depth=5")

@@ -69,7 +69,7 @@ class App:
         )
 
     async def _dispatch(self, call: Call) -> Reply:
-        segments = [unquote(part) for part in call.path.split("/") if part]
+        segments = _segments(call.path)
         found = _ROUTER.find(segments)
         if not found and segments[:1] != ["v1"]:
             return await routes.versions(call)
@@ -90,6 +90,17 @@ class App:
         if route.rule:
             call.enforce(route.rule)
         return await route.handler(call, *arguments)
+
+
+def _segments(path: str) -> list[str]:
+    """Clients send a stack as NAME/ID or as an ARN, with its slashes escaped or not."""
+    segments = [unquote(part) for part in path.split("/") if part]
+    if segments[2:3] != ["stacks"] or len(segments) < 4:
+        return segments
+    head, rest = segments[:3], [*segments[3].split("/"), *segments[4:]]
+    if rest[0].startswith("arn:") and len(rest) >= 3:
+        rest = ["/".join(rest)] if len(rest) == 3 else rest[1:]
+    return [*head, *rest]
 
 
 def _response(reply: Reply, id: str) -> web.Response:

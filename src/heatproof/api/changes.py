@@ -133,9 +133,17 @@ async def patch(call: Call, name: str, id: str) -> Reply:
 
 
 async def delete(call: Call, name: str, id: str) -> Reply:
-    stack = root_only(targets.find_live(call, name, id), "Deleting")
-    graph = call.setting(stack).graph(stack, None)
-    set_goal(call, stack, None, graph, await options_for(call, stack))
+    target = targets.find_live(call, name, id)
+    stack, setting, options = (
+        target.root,
+        call.setting(target.root),
+        await options_for(call, target.root),
+    )
+    if target.row:
+        requests.act(setting, stack, Action.DELETE, options, target.path)
+        call.service.pool.nudge(stack.id)
+    else:
+        set_goal(call, stack, None, setting.graph(stack, None), options)
     return Reply(204)
 
 

@@ -22,7 +22,8 @@ from heatproof.resources.catalogue import CATALOGUE
 from heatproof.store.store import Store
 from heatproof.template import limits
 
-_PACE = Pace(inbox_s=1.0)  # A request to this process nudges the engine sooner.
+# A request to this process nudges the engine, without waiting for it to look.
+_PACE = Pace(inbox_s=1.0, decisions_per_turn=25)
 _MOST_PROJECTS = 1000
 
 

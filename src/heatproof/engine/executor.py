@@ -58,16 +58,19 @@ class Executor:
             step for task in self._active for step in plans[task].steps if isinstance(step, Wait)
         ]
 
-    def settle(self) -> list[Fail]:
+    async def settle(self) -> list[Fail]:
         """Plans and records until only the cloud can move things on. Returns what has failed."""
         facts = self._facts
         facts.now = self._setting.now()
         for key in self._timers.fire(facts.now):
             self._progress_tick = facts.refresh(key)
         while True:
-            for task in self.planner.advance():
+            for task in self.planner.advance(self._setting.pace.decisions_per_turn):
                 self._file(task)
-            if self._recording:
+            if self.planner.is_behind:
+                self._journal.check_lease()
+                await asyncio.sleep(0)
+            elif self._recording:
                 self._record()
             elif unconfirmed := [task for task in self._failing if task not in self._confirmed]:
                 for task in unconfirmed:  # No failure is declared on old observations.

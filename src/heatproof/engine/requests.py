@@ -191,7 +191,10 @@ def cancel(
 
 
 def act(setting: Setting, stack: Stack, action: Action, options: Options, path: str = "") -> Stack:
-    """Suspends, resumes, checks or snapshots the stack, or the nested one at this path."""
+    """Suspends, resumes, checks or snapshots the stack, or the nested one at this path.
+
+    A nested one can also be deleted. The root's next update makes it again.
+    """
     while True:
         last = stack.shown
         if stack.operation.running:
@@ -199,7 +202,8 @@ def act(setting: Setting, stack: Stack, action: Action, options: Options, path: 
         if last.action is Action.DELETE:
             raise HeatproofError(f"stack {stack.name} is {last.status}")
         operation = Operation(
-            number=stack.operation.number + 1, action=action, goal=last.goal,
+            number=stack.operation.number + 1, action=action,
+            goal=None if action is Action.DELETE else last.goal,
             started_at=setting.now(), timeout_s=last.timeout_s, resources=last.resources,
             scope=(path,) if path else (),
         )  # fmt: skip

@@ -62,7 +62,7 @@ class Run:
         self._adopt()
         try:
             while not self._ended:
-                failures = executor.settle()
+                failures = await executor.settle()
                 now = setting.now()
                 if failures or executor.can_send or executor.idle or now >= self._inbox_at:
                     self._inbox_at = now + setting.pace.inbox_s
@@ -199,6 +199,7 @@ class Run:
         operation = self._operation
         if changes or not operation.committed:
             fields = {"committed_goal": operation.goal, "committed_resources": operation.resources}
+            fields = {} if operation.scope else fields
             if not self._change(changes, replace(operation, committed=True), **fields):
                 return
         if self._unwanted():
@@ -225,7 +226,8 @@ class Run:
             for name in (self._graph.template.outputs if self._graph.template else ())
             for output in [self._executor.planner.outputs[name]]
         }
-        outputs = outputs if operation.action.has_goal else self._stack.outputs
+        if not operation.action.has_goal or (operation.scope and operation.goal is None):
+            outputs = self._stack.outputs
         self._ended = self._change(changes, done, outputs=outputs)
 
     def _ending(self, progress: Progress, reason: str) -> Operation:

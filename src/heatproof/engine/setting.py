@@ -1,5 +1,6 @@
 """All that an engine takes from outside. A simulation passes its own of each."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from random import Random
@@ -21,6 +22,7 @@ class Pace:
     longest_poll_s: float = 3.0
     writes_per_service: int = 6  # Intents open at once. The client bounds the rate.
     outage_s: float = 120.0  # How long to go on when a service gives no answers.
+    decisions_per_turn: float = math.inf  # Before other stacks and requests get a turn.
 
 
 @dataclass(frozen=True)

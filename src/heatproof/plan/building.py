@@ -123,7 +123,7 @@ def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...
         metadata=_metadata(context, node),
     )
     if definition.external_id:
-        if node.kind.collection is None:
+        if node.kind.collection is None and not node.kind.may_be_external:
             raise Refusal(f"{node.kind.name} makes no object that external_id could name")
         row = replace(row, external=True, id=definition.external_id, state=State.PRESENT)
     elif isinstance(node.kind, Composite):

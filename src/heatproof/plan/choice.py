@@ -39,6 +39,12 @@ def choose(context: Context, node: Node) -> Choice:
     ]
     if external_id := node.definition.external_id:
         row = next((row for row in candidates if row.external and row.id == external_id), None)
+        own = [each.id for each in candidates if each.committed and not each.external]
+        if own and external_id not in own:
+            raise Refusal(
+                f"external_id names {external_id}, but the resource is {own[0]}, which would be "
+                "deleted; give the external object a resource of its own"
+            )
         return Choice({}, row=row)
     given = _evaluate(context, node)
     node.find_secrets()

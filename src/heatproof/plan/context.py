@@ -92,7 +92,7 @@ class Situation:
     @property
     def roots(self) -> Sequence[str]:
         """The resources to build, with all that is inside them."""
-        return self.operation.scope or self.graph.names
+        return (self.graph.names and self.operation.scope) or self.graph.names
 
     def doomed(self) -> dict[str, Object]:
         """What the clean-up deletes."""

@@ -44,6 +44,8 @@ class Planner:
         self.outputs: dict[str, Output] = {}
         self.decisions = 0
         self._facts = facts = situation.facts
+        self._queue: list[tuple[tuple[float, ...], Task]] = []
+        self._queued: set[Task] = set()
         self._resume_at: dict[Task, int] = {}
         self._first: dict[str, list[str]] = {}  # For each object, those whose turn comes before.
         if situation.phase is Phase.CLEAN:
@@ -62,26 +64,28 @@ class Planner:
     def add_object(self, key: str) -> None:
         self._facts.dirty["object", key] = None
 
-    def advance(self) -> list[Task]:
-        """Makes again each decision whose inputs have changed, and returns their tasks."""
-        facts, queue, queued, decided = (
-            self._facts,
-            list[tuple[tuple[float, ...], Task]](),
-            set[Task](),
-            {},
-        )
-        while facts.dirty or queue:
+    def advance(self, most: float = math.inf) -> list[Task]:
+        """Makes again each decision whose inputs have changed, and returns their tasks.
+
+        If it stops at `most` decisions, `is_behind` says so.
+        """
+        facts, queue, queued, decided = self._facts, self._queue, self._queued, {}
+        while self.is_behind and most > 0:
             for task in facts.dirty:
                 if task not in queued:
                     queued.add(task)
                     heapq.heappush(queue, (self._rank(task), task))
             facts.dirty.clear()
-            if queue:
-                _, task = heapq.heappop(queue)
-                queued.remove(task)
-                self._decide(task)
-                decided[task] = task
+            _, task = heapq.heappop(queue)
+            queued.remove(task)
+            self._decide(task)
+            decided[task] = task
+            most -= 1
         return list(decided)
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._facts.dirty or self._queue)
 
     def _rank(self, task: Task) -> tuple[float, ...]:
         """Dependency order, so that each decision is made once in an `advance`."""

@@ -101,6 +101,7 @@ class ResourceType:
     reference_is_secret: ClassVar[bool] = False
     id_is_name: ClassVar[bool] = False
     uses_metadata: ClassVar[bool] = False  # It is given the resource's `metadata` in its data.
+    may_be_external: ClassVar[bool] = False  # With a `collection`, it always may.
     takes_signals: ClassVar[bool] = False
 
     # The template

@@ -37,8 +37,9 @@ class TestResource(ResourceType):
         "entity_name": String(default="", on_change=UPDATE, doc=_LOAD_ONLY),
     }
     attributes = attributes(
-        output=Attribute(read=lambda row, *_: row.properties["value"], follows=("value",))
+        output=Attribute(read=lambda row, *_: row.properties.get("value"), follows=("value",))
     )
+    may_be_external = True
 
     def effect(self, key: str, want: Properties, body: Json) -> OnChange:
         replaces = key == "value" and want["update_replace"] is not False
@@ -51,7 +52,7 @@ class TestResource(ResourceType):
             _take_time(row, "update", world)
 
     def failure(self, row: Object, body: Json) -> str | None:
-        return f"Test Resource failed {row.resource}" if row.properties["fail"] else None
+        return f"Test Resource failed {row.resource}" if row.properties.get("fail") else None
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         _take_time(row, "delete", world)
