@@ -11,10 +11,8 @@ from typing import Any
 from heatproof.cloud import checks
 from heatproof.cloud.compute import attachments, common, history, limits, queries
 from heatproof.cloud.compute.rules import rule
-from heatproof.cloud.host import layout
 from heatproof.cloud.image import images
 from heatproof.cloud.state import State
-from heatproof.cloud.storage import FolderStorage
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import snapshots
 from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
@@ -49,13 +47,10 @@ def _root_disk(state: State, server: Row) -> bytes | Path:
     if server["guest"]["driver"] == "qemu":
         raise not_implemented("images of a QEMU guest's own disk. Boot it from a volume instead")
     common.require_host_up(state, server)
-    if not (state.has_agents and isinstance(state.storage, FolderStorage)):
-        return b""
-    host = layout.Host(state.storage._cloud_folder, server["host"])
-    path = host.copy(server["id"], server["epoch"]) / layout.ROOT_DISK
-    if not path.exists():
+    disk = state.storage.root_disk(server["host"], server["id"], server["epoch"])
+    if disk is None and state.has_agents:
         raise Refusal(409, f"The server's disk is missing on {server['host']}.")
-    return path
+    return disk or b""
 
 
 def _make(request: Request, server: Row, fields: Row, data: bytes | Path, **more: str) -> Row:
