@@ -214,7 +214,7 @@ def test_quota_defaults_and_details(home, admin, bare):
 
 def test_a_segment_holds_one_network(admin, make):
     vlan = {"provider:network_type": "vlan", "provider:physical_network": "physnet1"}
-    network = make(admin, "/networks", network=vlan)
+    network = make(admin, "/networks", network={"segments": [vlan]})
     vlan["provider:segmentation_id"] = network["provider:segmentation_id"]
     assert network["mtu"] == 1500
     admin.neutron.post("/networks", network=vlan).refused(409, "VlanIdInUse")

@@ -35,6 +35,7 @@ _POOLS = access.declare("get_floatingip_pool", "reader")
 _AVAILABILITY = access.declare("get_network_ip_availability", "admin")
 _RULE_TYPE = access.declare("get_rule_type", "reader")
 _ZONE = access.declare("get_availability_zone", "reader")
+_PROVIDER = access.declare("get_service_provider", "reader")
 _AGENT = access.declare("get_agent", "admin")
 
 
@@ -73,7 +74,7 @@ def _listed(request: Request, name: str, rule: str, views: list[Row]) -> Reply:
 
 
 def _list_nothing(name: str, rule: str, request: Request) -> Reply:
-    """There are no agents, and so no zones."""
+    """There are no agents, and so no zones, and no drivers to choose from."""
     return _listed(request, name, rule, [])
 
 
@@ -155,6 +156,7 @@ ROUTES: list[Route] = [
     ("GET", "/v2.0/extensions", _list_extensions),
     ("GET", "/v2.0/extensions/{alias}", _show_extension),
     ("GET", "/v2.0/availability_zones", partial(_list_nothing, "availability_zones", _ZONE)),
+    ("GET", "/v2.0/service-providers", partial(_list_nothing, "service_providers", _PROVIDER)),
     ("GET", "/v2.0/agents", partial(_list_nothing, "agents", _AGENT)),
     ("GET", "/v2.0/qos/rule-types", _list_rule_types),
     ("GET", "/v2.0/qos/rule-types/{name}", _show_rule_type),

@@ -8,7 +8,7 @@ from heatproof.cloud.network.collection import Collection, insert, revise
 from heatproof.cloud.network.errors import invalid_input
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row, public
-from heatproof.cloud.web import Caller, Refusal
+from heatproof.cloud.web import Caller, Refusal, not_implemented
 
 GATEWAY = "network:router_gateway"
 FLOATING_IP = "network:floatingip"
@@ -24,6 +24,22 @@ _TYPES = {
     "vlan": (1500, 4094, "VlanIdInUse"),
     "vxlan": (1450, 2**24 - 1, "TunnelIdInUse"),
 }
+_PROVIDER_CHECKS = {
+    _TYPE: a.choice(*_TYPES),
+    _PHYSICAL: nullable(a.string),
+    _SEGMENT: nullable(a.integer),
+}
+
+
+def _only_segment(fields: Row) -> Row:
+    """The provider's fields, if they come as a list of segments, as OpenTofu sends them."""
+    segments = fields.pop("segments", [])
+    if segments and any(name in fields for name in _PROVIDER):
+        message = "Segments and provider values cannot both be set."
+        raise Refusal(400, message, "SegmentsSetInConjunctionWithProviders")
+    if len(segments) > 1:
+        raise not_implemented("networks with several segments")
+    return segments[0] if segments else {}
 
 
 def _mtu(network: Row) -> int:
@@ -75,6 +91,7 @@ def _check_default(state: State, network: Row) -> None:
 
 def _create(state: State, caller: Caller, fields: Row) -> Row:
     security_groups.default_group(state, fields["project_id"])
+    fields |= _only_segment(fields)
     fields |= _segment(state, fields)
     _check_default(state, fields)
     policy_id = fields["qos_policy_id"] or qos.default_policy_id(state, fields["project_id"])
@@ -166,9 +183,8 @@ NETWORKS = Collection(
         "shared": Attribute(a.boolean, False, role="admin"),
         "router:external": Attribute(a.boolean, False, role="admin"),
         "is_default": Attribute(a.boolean, False, role="admin"),
-        _TYPE: Attribute(a.choice(*_TYPES), role="admin"),
-        _PHYSICAL: Attribute(nullable(a.string), role="admin"),
-        _SEGMENT: Attribute(nullable(a.integer), role="admin"),
+        **{name: Attribute(check, role="admin") for name, check in _PROVIDER_CHECKS.items()},
+        "segments": Attribute(a.items(a.mapping({}, _PROVIDER_CHECKS)), put=False, role="admin"),
     },
     read_only=(
         "status",
