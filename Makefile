@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
-.PHONY: test-conformance simulate-hosts test-tempest constraints
+.PHONY: test-conformance simulate-hosts test-clients test-tempest constraints
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -31,6 +31,10 @@ test-install: .venv/installed-dev
 
 test-conformance: .venv/installed-dev
 	tests/with-reference-cloud $(BIN)/python -m tests.conformance --cloud=reference $(ARGS)
+
+test-clients: .venv/installed-dev
+	$(BIN)/python -m tests.clients
+	$(BIN)/pytest -q --exhaustive tests/clients $(ARGS)
 
 test-tempest: .venv/installed-dev
 	$(BIN)/python -m tests.tempest $(ARGS)
