@@ -28,6 +28,7 @@ OPEN_TO_ALL = (
     r"\w+ /compute/v2.1/os-keypairs.*",
 )
 EMPTY_HERE = ("GET /image/v2/images/{id}/tasks", "GET /network/v2.0/agents")
+EMPTY_HERE += ("GET /network/v2.0/service-providers",)
 READING_ACTIONS = {"os-show_image_metadata"}
 # By the last part of a path, or by the name of an action.
 BODIES = {
