@@ -12,12 +12,19 @@ from heatproof.api import faults
 from heatproof.api.policy import Credentials
 from heatproof.api.service import Service
 from heatproof.engine.setting import Setting
+from heatproof.model.objects import Object
 from heatproof.model.stacks import Access, Stack
 from heatproof.model.values import Json
 from heatproof.openstack.keystone import Identity
 from heatproof.template.limits import OverLimit, measure
 
 _TRUTH = {"true": True, "false": False}
+
+# A policy file can take these from guests, and can give them no other.
+_GUESTS_RULES = (
+    *("stacks:lookup", "resource:metadata", "resource:signal", "software_deployments:metadata"),
+    *("cloudformation:DescribeStackResource", "cloudformation:ListStackResources"),
+)
 
 
 class Reply(NamedTuple):
@@ -33,6 +40,7 @@ class Guest(NamedTuple):
 
     stack_id: str
     resources: tuple[str, ...]
+    row: Object | None = None  # Its own. During a replacement, a resource has two.
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,8 @@ class Call:
         return not self.caller.guest and self.allows("context_is_admin")
 
     def allows(self, rule: str) -> bool:
+        if self.caller.guest and rule not in _GUESTS_RULES:
+            return False
         who = self.caller.credentials
         return self.service.policy.allows(rule, who, who.project_id)
 

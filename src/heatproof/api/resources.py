@@ -74,6 +74,8 @@ def find(
     guest = call.caller.guest
     if guest and not (found and found[0].path in guest.resources):
         raise faults.forbidden()
+    if guest and guest.row and guest.row.resource == found[0].path:
+        found[0].row = guest.row
     if not found:
         message = f"The Resource ({resource_name[:255]}) could not be found in Stack {name}."
         raise faults.Fault(404, "ResourceNotFound", message)
@@ -224,6 +226,8 @@ async def send_signal(resource: Resource, details: Json) -> None:
         )
     if root.shown.action is Action.SUSPEND:
         raise faults.not_supported("Signal resource during SUSPEND")
+    if mistake := kind.signal_mistake(row, details):
+        raise faults.bad_request(mistake)
     await _attend(call, resource)
     await post(call, root.id, Signal(row.key, call.service.store.now(), details))
 

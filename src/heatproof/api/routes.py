@@ -2,6 +2,7 @@
 
 from heatproof.api import changes, events, resources, stacks
 from heatproof.api.call import Call, Handler, Reply
+from heatproof.api.cfn import signalling
 from heatproof.api.routing import Route
 
 P = "/v1/{project}"
@@ -39,6 +40,15 @@ ROUTES = [
         )
         for step, methods in _REDIRECTS.items()
         for method in methods.split()
+    ),
+    # The CFN API
+    *(
+        Route(method, f"/v1/{route}/{arn}", handler, None)
+        for method, route, handler in (
+            ("POST", "signal", signalling.signal),
+            ("PUT", "waitcondition", signalling.wait_condition),
+        )
+        for arn in ("{arn}", "{arn}/{name}/{id}/{resources}/{resource}")
     ),
     # Stacks
     Route("GET", P + "/stacks", stacks.index, "stacks:index"),

@@ -30,6 +30,8 @@ _MOST_PROJECTS = 1000
 class Service:
     """`own` is a client with the service's own login, and `account` is that login's."""
 
+    serves_users = True  # If not, there is no Keystone, and only guests get in.
+
     def __init__(
         self,
         config: Config,

@@ -11,9 +11,9 @@ from heatproof.engine.inspection import Inspection
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Stack
 from heatproof.plan.graph import Graph
-from heatproof.plan.nesting import identity_inside
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat.composite import Composite
+from heatproof.resources.heat.identity import identity_at as identity_at
 from heatproof.template.definitions import StackIdentity
 
 _ARN = re.compile(r"arn:openstack:heat::[^:]*:stacks/[^/]+/([^/]+)")
@@ -58,13 +58,6 @@ class Target:
 
     def inside(self, row: Object) -> "Target":
         return Target(self.call, self.root, row, self.inspection)
-
-
-def identity_at(root: Stack, path: str) -> StackIdentity:
-    identity = StackIdentity(root.name, root.id, root.place.project_id, root.place.region)
-    for step in path.split("/") if path else ():
-        identity = identity_inside(identity, step)
-    return identity
 
 
 def url_of(call: Call, stack: StackIdentity, *steps: str) -> str:

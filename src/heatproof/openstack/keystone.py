@@ -74,6 +74,11 @@ class Keystone:
             datetime.fromisoformat(body["expires_at"]).timestamp(),
         )
 
+    async def token_for_signature(self, credentials: Json) -> str | None:
+        """For the user whose EC2 credential has signed a request."""
+        reply, value = await self._as_service("POST", "/ec2tokens", {"credentials": credentials})
+        return value if reply.outcome is Outcome.OK else None
+
     async def create_trust(self, trustor: Identity, roles: Sequence[str], mark: str) -> str | None:
         """None if Keystone refuses, as it does for an application credential."""
         trust = {
@@ -118,12 +123,12 @@ class Keystone:
             self._own.refused(own)
         raise LoginFailed(f"Keystone no longer honours the stack's trust: {reply.message}")
 
-    async def _as_service(self, method: str, path: str) -> tuple[Reply, str]:
+    async def _as_service(self, method: str, path: str, body: Json = None) -> tuple[Reply, str]:
         own = await self._own.get()
-        reply, value = await self._send(method, path, own.value)
+        reply, value = await self._send(method, path, own.value, body)
         if reply.status == 401:
             self._own.refused(own)
-            return await self._send(method, path, (await self._own.get()).value)
+            return await self._send(method, path, (await self._own.get()).value, body)
         return reply, value
 
     async def _send(

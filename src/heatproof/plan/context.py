@@ -6,17 +6,19 @@ from enum import Enum
 from types import TracebackType
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from heatproof.model.objects import Object, State
 from heatproof.model.requests import Outcome, Read
 from heatproof.model.stacks import Action, Operation, Stack
-from heatproof.model.steps import Claim, Observe, Step, Wait
+from heatproof.model.steps import Claim, Observe, Record, Step, Wait
 from heatproof.model.values import Json, Properties
 from heatproof.plan.facts import Facts, Task
 from heatproof.plan.graph import Graph, Node
 from heatproof.resources.base import ResourceType
 from heatproof.resources.collections import Collection
 from heatproof.resources.heat.composite import Composite
-from heatproof.resources.world import Refusal, Waiting
+from heatproof.resources.world import Noting, Refusal, Waiting
 from heatproof.template.schema import OnChange
 
 
@@ -232,6 +234,9 @@ class View:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        if isinstance(error, Noting) and self._row:
+            noted = replace(self._row, data=self._row.data | error.data)
+            raise Interrupt(Record(noted, error.event)) from None
         if isinstance(error, Waiting) and self._row:
             self._facts.watch(("floor", self._row.key))
             raise Interrupt(Wait(self._row.key, error.why, error.until, error.patience_s)) from None

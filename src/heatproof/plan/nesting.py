@@ -1,8 +1,5 @@
 """Expands nested stacks and groups into the one graph."""
 
-import base64
-import uuid
-
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Action
 from heatproof.model.values import Json, Properties, is_known
@@ -10,6 +7,7 @@ from heatproof.plan.context import Context
 from heatproof.plan.graph import Graph, Node
 from heatproof.plan.scope import Scope
 from heatproof.resources.heat.composite import Composite, Site
+from heatproof.resources.heat.identity import identity_inside
 from heatproof.resources.world import Refusal
 from heatproof.template import limits
 from heatproof.template.definitions import StackIdentity
@@ -22,14 +20,6 @@ def identity_of(node: Node) -> StackIdentity:
     outer = node.graph.identity
     assert outer is not None
     return identity_inside(outer, node.definition.name)
-
-
-def identity_inside(outer: StackIdentity, resource: str) -> StackIdentity:
-    id = uuid.uuid5(uuid.NAMESPACE_OID, f"{outer.id}/{resource}")
-    short = base64.b32encode(id.bytes).decode()[:12].lower()
-    return StackIdentity(
-        f"{outer.name}-{resource}-{short}", str(id), outer.project_id, outer.region
-    )
 
 
 def expand(

@@ -221,6 +221,14 @@ class ResourceType:
             raise Refusal(failure)
         return None
 
+    def needs_address(self, properties: Properties) -> bool | None:
+        """True if guests have to reach the stack, and None if they are only told where they can."""
+        return False
+
+    def signal_mistake(self, row: Object, details: Json) -> str | None:
+        """What the sender is told, in place of the signal being stored."""
+        return None
+
     def signal(self, row: Object, signal: Signal, world: World) -> Signalled:
         """It may use the ledger, and not the cloud."""
         raise Refusal(f"{self.name} takes no signals")

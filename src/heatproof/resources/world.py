@@ -25,6 +25,14 @@ class Waiting(Exception):
         self.why, self.until, self.patience_s = why, until, patience_s
 
 
+class Noting(Waiting):
+    """Add this to the row's data, and ask again. `event` is told to the user."""
+
+    def __init__(self, data: dict[str, Json], event: str | None = None):
+        super().__init__("the ledger")
+        self.data, self.event = data, event
+
+
 class Obstacle(Exception):
     """This object goes only with another of the stack's, which is leaving too."""
 

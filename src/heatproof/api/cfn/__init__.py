@@ -1,0 +1,1 @@
+"""Heat's CloudFormation API: signed signal URLs, guests' polling, and the stack actions."""
