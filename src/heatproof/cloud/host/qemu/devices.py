@@ -34,9 +34,11 @@ class Devices:
         self._run = folder / files.RUN
 
     def add_disk(self, name: str, node: dict[str, Any], options: dict[str, Any]) -> None:
-        self._monitor.call("blockdev-add", node | {"node-name": name})
-        # By default a full host pauses the guest, and nothing here would resume it.
-        device = {"driver": "virtio-blk-pci", "id": name, "drive": name, "werror": "report"}
+        self._monitor.call("blockdev-add", node | {"node-name": name, "cache": {"no-flush": True}})
+        # With no write cache, a finished write is in the file and outlives a kill. That is cheap
+        # only because QEMU does not then wait for the machine's own disk.
+        device = {"driver": "virtio-blk-pci", "id": name, "drive": name, "write-cache": "off"}
+        device["werror"] = "report"  # Or a full machine pauses the guest, and nothing resumes it.
         try:
             self._monitor.call("device_add", device | options)
         except Refused:
