@@ -36,6 +36,9 @@ test-clients: .venv/installed-dev
 	$(BIN)/python -m tests.clients
 	$(BIN)/pytest -q --exhaustive tests/clients $(ARGS)
 
+test-guests: .venv/installed-dev
+	$(BIN)/pytest -q --exhaustive tests/guests $(ARGS)
+
 test-tempest: .venv/installed-dev
 	$(BIN)/python -m tests.tempest $(ARGS)
 
