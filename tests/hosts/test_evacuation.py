@@ -155,6 +155,18 @@ def test_a_host_removes_nothing_that_the_control_plane_does_not_know():
     assert unknown in source.held
 
 
+def test_a_host_whose_service_was_deleted_registers_again_when_it_starts():
+    scene = Scene()
+    scene.world.kill_host("host3")
+    scene.world.run(2)
+    service_id = scene.world.cloud.tables["hosts"]["host3"]["service_id"]
+    assert scene.world.ask("DELETE", f"/os-services/{service_id}") == 204
+    scene.world.start_host("host3")
+    scene.lose_host()
+    scene.act(evacuate={"host": "host3"})
+    assert scene.running_on() == ["host3"]
+
+
 def test_a_lost_disk_is_an_error_and_not_a_blank_server():
     scene = Scene()
     scene.world.machines["host1"].held.clear()

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import click
 
-from heatproof.cli.home import state_home
+from heatproof.cli.connect import local_login
 from heatproof.model.errors import HeatproofError
 from heatproof.openstack.client import Account
-from heatproof.openstack.config import is_configured, open_client
+from heatproof.openstack.config import open_client
 from heatproof.recovery.nova import Nova
 
 T = TypeVar("T")
@@ -42,18 +42,6 @@ def as_admin(os_cloud: str | None, work: Callable[[Nova, Account], Awaitable[T]]
             return await work(Nova(client), await client.connect())
 
     try:
-        return asyncio.run(logged_in(None if is_configured(os_cloud) else _local_admin()))
+        return asyncio.run(logged_in(local_login(os_cloud, admin=True)))
     except (asyncio.CancelledError, KeyboardInterrupt):
         raise HeatproofError("stopped") from None
-
-
-def _local_admin() -> Mapping[str, str]:
-    from heatproof.cloud import control
-
-    try:
-        variables = control.start(state_home() / "cloud").environment(admin=True)
-    except control.CloudError as error:
-        raise HeatproofError(str(error)) from None
-    url = variables["OS_AUTH_URL"]
-    click.echo(f"No cloud is chosen, so this uses the local cloud at {url} as admin.", err=True)
-    return variables

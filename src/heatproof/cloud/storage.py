@@ -59,6 +59,9 @@ class Storage:
         """The end of what a guest has printed."""
         return ""
 
+    def root_disk(self, host: str, server_id: str, epoch: int) -> Path | None:
+        return None
+
 
 class FolderStorage(Storage):
     def __init__(self, cloud_folder: Path) -> None:
@@ -101,6 +104,10 @@ class FolderStorage(Storage):
                 return file.read().decode(errors="replace")
         except FileNotFoundError:
             return ""
+
+    def root_disk(self, host: str, server_id: str, epoch: int) -> Path | None:
+        path = layout.Host(self._cloud_folder, host).copy(server_id, epoch) / layout.ROOT_DISK
+        return path if path.exists() else None
 
     def _path(self, kind: str, row_id: str) -> Path:
         return layout.shared(self._cloud_folder, kind) / row_id

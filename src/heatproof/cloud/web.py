@@ -98,10 +98,6 @@ class Request:
         if not self.allows(rule, target):
             raise Refusal(403, rule.complaint.format(rule.name), "PolicyNotAuthorized")
 
-    def require_admin(self, rule: str) -> None:
-        if not self.caller.is_admin:
-            raise Refusal(403, f"Policy doesn't allow {rule} to be performed.")
-
     def require_version(self, since: int) -> None:
         if self.version < since:
             raise Refusal(404, "The resource could not be found.")

@@ -4,7 +4,15 @@ import hmac
 
 import msgspec
 
-from heatproof.cloud.compute import blueprint, evacuation, guests, lifecycle, migrations, strays
+from heatproof.cloud.compute import (
+    blueprint,
+    evacuation,
+    guests,
+    hosts,
+    lifecycle,
+    migrations,
+    strays,
+)
 from heatproof.cloud.host.protocol import OPEN, Answer, Guest, Key, Outcome, Report, Standing
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
@@ -33,6 +41,8 @@ def take_report(request: Request, name: str) -> Reply:
         raise Refusal(400, f"Malformed report: {error}") from None
     contact, granted_s = state.contacts[name], state.settings.lease_s
     contact.heard = state.now
+    if not (host["service_id"] or hosts.is_reachable(host)):
+        hosts.register_again(state, host)
     # This answer may be lost, and then the host goes on under the lease that it has.
     lease_s = max(granted_s, report.lease_s) if granted_s and report.lease_s else 0.0
     if (host["silent"], host["off"], host["lease_s"]) != (False, False, lease_s):

@@ -13,19 +13,29 @@ _TRAITS = [
 ]
 
 
-def add(state: State, name: str) -> Row:
+def _new_service(state: State, name: str) -> Row:
     provider = ledger.add_provider(state, name)
     inventories = {
         name: ledger.INVENTORY_DEFAULTS | {"total": total, "max_unit": total}
         for name, total in CAPACITY.items()
     }
     ledger.revise(state, provider, inventories=inventories, traits=_TRAITS)
+    return {"service_id": state.uuid(), "provider_id": provider["id"]}
+
+
+def register_again(state: State, host: Row) -> None:
+    """As a compute service does when it starts after it was deleted."""
+    if not state.resource_providers.first("name", host["id"]):
+        fresh = {"disabled": False, "disabled_reason": None, "forced_down": False}
+        state.hosts.update(host, _new_service(state, host["id"]) | fresh)
+
+
+def add(state: State, name: str) -> Row:
     return state.hosts.add(
         {
             "id": name,
             "number": len(state.hosts.rows) + 1,
-            "service_id": state.uuid(),
-            "provider_id": provider["id"],
+            **_new_service(state, name),
             "secret": state.hex_id(),
             "disabled": False,
             "disabled_reason": None,
