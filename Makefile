@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
-.PHONY: test-conformance simulate-hosts test-clients test-tempest constraints
+.PHONY: test-conformance simulate-hosts test-clients test-guests test-tempest constraints
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
