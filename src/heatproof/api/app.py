@@ -33,7 +33,8 @@ class App:
         except (Fault, HeatproofError) as error:
             if isinstance(error, StoreError):
                 _log.error("%s %s", id, error)
-            fault = error if isinstance(error, Fault) else faults.fault_of(error)
+            region = self._service.account.region
+            fault = error if isinstance(error, Fault) else faults.fault_of(error, region)
             reply = Reply(fault.status, fault.body(), fault.headers)
         except Exception:
             _log.exception("%s failed", id)

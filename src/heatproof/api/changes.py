@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from heatproof.api import faults, goals, stacks, targets
+from heatproof.api import exposure, faults, goals, stacks, targets
 from heatproof.api.call import Call, Reply, truth, whole_number
 from heatproof.api.targets import Target
 from heatproof.engine import requests
@@ -25,8 +25,8 @@ def site_of(call: Call, stack: Stack) -> GuestSite:
     return stack.site or GuestSite(f"{base}/v1/{stack.place.project_id}", f"{base}/v1")
 
 
-async def options_for(call: Call, stack: Stack, *, keeping: bool = True) -> Options:
-    """It may make a trust, so call it last. An admin acts in another project as its owner."""
+def limits_of(call: Call, stack: Stack, *, keeping: bool = True) -> tuple[float | None, bool]:
+    """The timeout, and whether a failure is rolled back."""
     minutes, no_rollback = call.json.get("timeout_mins"), call.json.get("disable_rollback")
     timeout_s = stack.shown.timeout_s if keeping else None
     if minutes is not None:
@@ -34,6 +34,12 @@ async def options_for(call: Call, stack: Stack, *, keeping: bool = True) -> Opti
     rolls_back = keeping and stack.rolls_back
     if no_rollback is not None:
         rolls_back = not truth("disable_rollback", no_rollback)
+    return timeout_s, rolls_back
+
+
+async def options_for(call: Call, stack: Stack, *, keeping: bool = True) -> Options:
+    """It may make a trust, so call it last. An admin acts in another project as its owner."""
+    timeout_s, rolls_back = limits_of(call, stack, keeping=keeping)
     access = stack.access
     if stack.place.project_id == call.user.token.project_id:
         access = await call.service.trusts.access_for(call.user, stack)
@@ -68,15 +74,21 @@ def _names_the_cloud(graph: Graph) -> bool:
     )
 
 
-async def checked(call: Call, stack: Stack, goal: Goal) -> Graph:
-    """Refuses what Heat refuses before it answers. Any other fault fails the operation."""
+async def admitted(call: Call, stack: Stack, goal: Goal) -> Graph:
+    """The part of `checked` that needs no plan."""
     setting = call.setting(stack)
     graph = setting.graph(stack, goal)
-    goals.check_types(call, graph)
+    await exposure.check_types(call, graph)
     if changed := immutable_changes(setting, stack, graph):
         names = ", ".join(note.resource.removeprefix("parameter ") for note in changed)
         message = f"The following parameters are immutable and may not be updated: {names}"
         raise faults.bad_request(message, "ImmutableParameterModified")
+    return graph
+
+
+async def checked(call: Call, stack: Stack, goal: Goal) -> Graph:
+    """Refuses what Heat refuses before it answers. Any other fault fails the operation."""
+    setting, graph = call.setting(stack), await admitted(call, stack, goal)
     if _names_the_cloud(graph):
         stack = replace(stack, site=site_of(call, stack))
         if missing := (await foresee(setting, stack, graph, Options())).missing:

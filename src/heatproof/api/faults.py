@@ -2,6 +2,7 @@
 
 from http import HTTPStatus
 
+from heatproof.api.mistakes import in_heats_terms
 from heatproof.model.errors import Busy, HeatproofError, NameTaken
 from heatproof.model.values import Json
 from heatproof.openstack.errors import LoginFailed, Unreachable
@@ -51,10 +52,9 @@ def over_limit(message: str) -> Fault:
     return Fault(400, "RequestLimitExceeded", f"Request limit exceeded: {message}")
 
 
-def fault_of(error: HeatproofError) -> Fault:
+def fault_of(error: HeatproofError, region: str | None = None) -> Fault:
     if isinstance(error, InvalidTemplate):
-        errors = [str(each) for each in error.problems if not each.is_warning]
-        return bad_request("\n".join(errors), "StackValidationFailed")
+        return bad_request(*in_heats_terms(error.problems, region))
     if isinstance(error, StoreError):  # Its message names the operator's files and servers.
         return Fault(503, "ServiceUnavailable", "The service cannot use its database.", RETRY)
     if isinstance(error, Unreachable):

@@ -8,8 +8,8 @@ from heatproof.api.call import Call
 from heatproof.api.fetching import fetch
 from heatproof.model.goal import Document, Goal
 from heatproof.model.values import Json
-from heatproof.plan.graph import Graph
 from heatproof.resources.catalogue import CATALOGUE
+from heatproof.template.definitions import Template
 from heatproof.template.load import load
 from heatproof.template.parser import parse
 from heatproof.template.problems import InvalidTemplate, Problems
@@ -104,9 +104,9 @@ def _carried(call: Call, earlier: Goal, template: Document) -> Document:
     return Document("(the stack's existing environment)", text_of(merged))
 
 
-def environment_of(goal: Goal) -> dict[str, Json]:
+def environment_of(goal: Goal, template: Template | None = None) -> dict[str, Json]:
     """A goal's environments and parameters as one, secrets included."""
-    template = load(goal, CATALOGUE, stack=None)
+    template = template or load(goal, CATALOGUE, stack=None)
     merged: dict[str, Json] = {"parameter_defaults": {}, "resource_registry": {"resources": {}}}
     merged |= {"encrypted_param_names": [], "event_sinks": []}
     for document in goal.environments:
@@ -165,10 +165,3 @@ def _template_urls(document: Json) -> Iterator[str]:
                 is_type = in_registry or key in ("type", "Type")
                 if key == "TemplateURL" or (is_type and each.endswith((".yaml", ".template"))):
                     yield each
-
-
-def check_types(call: Call, graph: Graph) -> None:
-    """Some types are for admins."""
-    for type in sorted(graph.template.types_used if graph.template else ()):
-        if not call.service.policy.allows_type(type, call.caller.credentials):
-            raise faults.forbidden(f"You are not authorized to use {type}.")

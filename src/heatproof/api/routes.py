@@ -1,6 +1,6 @@
 """Every route, with its policy rule."""
 
-from heatproof.api import changes, events, resources, stacks
+from heatproof.api import changes, events, language, previews, resources, stacks, types, validation
 from heatproof.api.call import Call, Handler, Reply
 from heatproof.api.cfn import signalling
 from heatproof.api.routing import Route
@@ -64,6 +64,22 @@ ROUTES = [
     Route("GET", S + "/files", stacks.files, "stacks:files"),
     Route("GET", S + "/outputs", stacks.list_outputs, "stacks:list_outputs"),
     Route("GET", S + "/outputs/{key}", stacks.show_output, "stacks:show_output"),
+    Route("POST", P + "/stacks/preview", previews.create, "stacks:preview"),
+    Route("PUT", S + "/preview", previews.update, "stacks:preview_update"),
+    Route("PATCH", S + "/preview", previews.update, "stacks:preview_update_patch"),
+    # The template language
+    Route("POST", P + "/validate", validation.validate, "stacks:validate_template"),
+    Route("GET", P + "/resource_types", types.index, "stacks:list_resource_types"),
+    Route("GET", P + "/resource_types/{type}", types.show, "stacks:resource_schema"),
+    Route("GET", P + "/resource_types/{type}/template", types.template, "stacks:generate_template"),
+    Route("GET", P + "/template_versions", language.versions, "stacks:list_template_versions"),
+    Route(
+        "GET",
+        P + "/template_versions/{version}/functions",
+        language.functions,
+        "stacks:list_template_functions",
+    ),
+    Route("GET", P + "/build_info", language.build_info, "build_info:build_info"),
     # Resources and events
     Route("GET", S + "/resources", resources.index, "resource:index"),
     Route("GET", R, resources.show, "resource:show"),

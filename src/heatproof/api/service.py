@@ -63,6 +63,11 @@ class Service:
             self.account.identity_url, self.account.region, token.project_id, token.project_name
         )
 
+    def has_endpoint(self, user: Identity, service: str) -> bool:
+        chosen = self._settings.endpoints
+        where = chosen.interfaces_of(service), chosen.region_of(service)
+        return bool(chosen.overrides.get(service) or user.token.catalog.find(service, *where))
+
     def setting(self, place: Place, access: Access | None) -> Setting:
         """Nothing is sent until its client is used."""
         if len(self._roots) > _MOST_PROJECTS:

@@ -70,6 +70,10 @@ def stack_reason(status: str, reason: str) -> str:
 def _reason(operation: Operation) -> str:
     reason = operation.reason or operation.stopping or operation.cause
     if operation.progress is Progress.FAILED and (operation.failures or operation.undeletable):
+        path, _, text = reason.partition(": ")
+        if path in operation.failures:  # Heat names its exception, and then each level.
+            exception = "ValueError" if text.startswith("Test Resource failed") else "Error"
+            reason = f"{exception}: resources.{path.replace('/', '.resources.')}: {text}"
         return f"Resource {operation.action} failed: {reason}"
     return stack_reason(operation.status, reason)
 

@@ -70,8 +70,10 @@ def expand(
             )
             graph.expansions[slot] = kept = inputs, inner
             _count(context, node, inner)
-    except (EvaluationError, InvalidTemplate) as error:
+    except EvaluationError as error:
         raise Refusal(str(error)) from None
+    except InvalidTemplate as error:
+        raise Refusal(error.without_commands()) from None
     node.inner = kept[1]
     return wiring, kept[1]
 

@@ -10,14 +10,15 @@ from heatproof.template.compiler import Spent, another_value_hint
 from heatproof.template.definitions import Resource, Template
 from heatproof.template.environment import Given
 from heatproof.template.expressions import no_attribute_is_secret
+from heatproof.template.facades import check_facade
 from heatproof.template.heat_types import DEPRECATED_ATTRIBUTES
 from heatproof.template.levels import UNKNOWN_FACADE, Level, spend_resources
-from heatproof.template.limits import OverLimit
+from heatproof.template.limits import CommandHint, OverLimit
 from heatproof.template.nodes import Node, parameter_among
 from heatproof.template.outlines import outlines
 from heatproof.template.parameters import Caller
-from heatproof.template.problems import MASK, Problems, Span, did_you_mean
-from heatproof.template.properties import Fault, Path, check_fields, examine
+from heatproof.template.problems import MASK, Kind, Nesting, Problems, Span, did_you_mean
+from heatproof.template.properties import Fault, Path, check_fields, current_name, examine
 from heatproof.template.registry import Target
 from heatproof.template.schema import Integer, Map, Number, TypeSchema
 from heatproof.template.sections import hide_secrets
@@ -42,6 +43,7 @@ class _Subject:
     """
 
     name: str
+    type: str  # As written.
     target: Target
     values: Json
     span: Span
@@ -75,6 +77,7 @@ class Checker:
     def __init__(self, problems: Problems, spent: Spent | None) -> None:
         self.problems = problems
         self.spent = spent
+        self.below: dict[tuple[Nesting, ...], Template | None] = {}
 
     def check(self, level: Level, template: Template, tentative: bool = False) -> None:
         outputs = {}
@@ -84,6 +87,7 @@ class Checker:
                 continue
             subject = _Subject(
                 name,
+                resource.written_type,
                 Target(resource.type, resource.is_template),
                 resource.properties.known,
                 resource.span,
@@ -103,6 +107,8 @@ class Checker:
                         f"{use.attribute!r}",
                         hint=did_you_mean(use.attribute, known) or _listing_hint(used),
                         warning=use.tentative,
+                        kind=Kind.ATTRIBUTE,
+                        subject=f"{use.resource} {use.attribute}",
                     )
                 elif successor := DEPRECATED_ATTRIBUTES.get((used.type, use.attribute)):
                     message = f"the attribute {use.attribute!r} is deprecated"
@@ -135,7 +141,13 @@ class Checker:
                 if name not in outline.properties:
                     at = subject.place(name, of_name=True)
                     hint = did_you_mean(str(name), outline.properties)
-                    self.problems.add(at, f"{kind} has no property {name!r}", hint=hint)
+                    self.problems.add(
+                        at,
+                        f"{kind} has no property {name!r}",
+                        hint=hint,
+                        kind=Kind.UNKNOWN_PROPERTY,
+                        subject=str(name),
+                    )
         if self.spent is None or not isinstance(values, dict):
             return None
         if kind in _GROUPS:
@@ -145,7 +157,7 @@ class Checker:
             for index, written in enumerate(values["resources"]):
                 spend_resources(self.spent, 1, subject.span, self.problems)
                 paths = ("resources", index), ("resource_properties",)
-                self._member(level, subject, written, shared, *paths)
+                self._member(level, subject, written, shared, *paths, name=str(index))
         elif kind == "OS::Heat::Stack" and isinstance(values.get("template"), str):
             # A problem would quote the text, and here the text is secret.
             if "template" not in subject.secret:
@@ -160,16 +172,19 @@ class Checker:
         properties, faults = examine(schema, subject.values)
         for fault in faults:
             message = fault.message
-            hint = fault.hint or f"`heatproof types {schema.name}` shows what it takes"
+            hint = fault.hint or CommandHint(f"`heatproof types {schema.name}` shows what it takes")
             if source := _placeholder_behind(fault, level, schema, subject):
                 hint = another_value_hint(source)
             if fault.from_type:
                 message = _masked(message, properties, schema, subject.secret)
+            kind, about = _classified(fault, schema, subject)
             self.problems.add(
                 subject.place(*fault.path, of_name=fault.in_name),
                 message,
                 hint=hint,
                 warning=fault.is_warning or bool(source) or (subject.tentative and fault.by_value),
+                kind=kind,
+                subject=about,
             )
 
     def _group(self, level: Level, group: _Subject, key: str, size: str, spent: Spent) -> None:
@@ -201,7 +216,14 @@ class Checker:
         spend_resources(spent, max(count, 1) * each, group.place(size), self.problems)
 
     def _member(
-        self, level: Level, group: _Subject, written: Json, values: Json, type_at: Path, at: Path
+        self,
+        level: Level,
+        group: _Subject,
+        written: Json,
+        values: Json,
+        type_at: Path,
+        at: Path,
+        name: str = "0",
     ) -> None:
         if not isinstance(written, str):
             return
@@ -212,9 +234,17 @@ class Checker:
             hide_secrets(node, schema.properties, self.problems)
         secret = values if at[0] in group.secret and isinstance(values, dict) else ()
         member = replace(
-            group, name="0", target=target, values=values, path=(*group.path, *at), secret=secret
+            group,
+            name=name,
+            type=written,
+            target=target,
+            values=values,
+            path=(*group.path, *at),
+            secret=secret,
         )
-        self._subject(members, member)
+        with self.problems.inside(Nesting(group.name, group.type, None)):
+            self.below[self.problems.trail] = None
+            self._subject(members, member)
 
     def _nested(
         self, level: Level, subject: _Subject, source: str, at: Path
@@ -236,13 +266,31 @@ class Checker:
         caller = Caller(
             subject.span, frozenset(secret), is_template_resource=not at, awaited=awaited
         )
-        found = level.below(
-            source, given, subject.name, None, caller, UNKNOWN_FACADE, self.problems, self.spent
-        )
-        if found is None:
-            return None
-        self.check(*found, subject.tentative)
+        with self.problems.inside(Nesting(subject.name, subject.type, "" if at else source)):
+            found = level.below(
+                source, given, subject.name, None, caller, UNKNOWN_FACADE, self.problems, self.spent
+            )
+            if found is None:
+                return None
+            self.below[self.problems.trail] = found[1]
+            self.check(*found, subject.tentative)
+        facade = level.environment.registry.facade(subject.type, subject.name)
+        if facade and facade in level.files:
+            check_facade(subject.type, level.files[facade], found[1], subject.span, self.problems)
         return found[1].outputs
+
+
+def _classified(fault: Fault, schema: TypeSchema, subject: _Subject) -> tuple[Kind, str]:
+    if len(fault.path) == 1 and schema.properties is not None:
+        written = str(fault.path[0])
+        name = current_name(schema.properties, written)
+        if (field := schema.properties.get(name)) is None:
+            return Kind.UNKNOWN_PROPERTY, written
+        value = subject.values.get(written)
+        is_word = isinstance(value, str) and not any(map(str.isdigit, value))
+        if field.kind == "integer" and is_word:
+            return Kind.NOT_INTEGER, MASK if field.secret or name in subject.secret else value
+    return Kind.VALUE, ""
 
 
 def _placeholder_behind(
@@ -271,7 +319,7 @@ def _listing_hint(resource: Resource) -> str:
     if resource.is_template:
         return "add it to that template's outputs"
     if resource.schema:
-        return f"`heatproof types {resource.type}` lists them"
+        return CommandHint(f"`heatproof types {resource.type}` lists them")
     return "for a resource's id, use get_resource"
 
 

@@ -25,7 +25,7 @@ from heatproof.template.expressions import (
 )
 from heatproof.template.limits import OverLimit
 from heatproof.template.nodes import Node, parameter_among
-from heatproof.template.problems import Problems, Span, did_you_mean, kind_of
+from heatproof.template.problems import Kind, Problems, Span, did_you_mean, kind_of
 from heatproof.template.versions import (
     SUCCESSORS,
     Form,
@@ -147,8 +147,15 @@ class Compiler:
                 entries[name] = part
         return MapOf(entries)
 
-    def fail(self, at: Span, message: str, hint: str | None = None) -> Expression:
-        self.problems.add(at, message, hint=hint, warning=self.lenient)
+    def fail(
+        self,
+        at: Span,
+        message: str,
+        hint: str | None = None,
+        kind: Kind = Kind.VALUE,
+        subject: str = "",
+    ) -> Expression:
+        self.problems.add(at, message, hint=hint, warning=self.lenient, kind=kind, subject=subject)
         return _UNKNOWN if self.tentative else Failing(f"{at}: {message}")
 
     def malformed(self, name: str, node: Node, usage: str) -> Expression:
@@ -259,7 +266,9 @@ class Compiler:
             hint = did_you_mean(first.known, choices) or "declare it among the parameters"
             if name != "Ref" and first.known in self.resources:
                 hint = "that is a resource; use get_resource"
-            return self.fail(at, f"there is no {what} {first.known!r}", hint)
+            return self.fail(
+                at, f"there is no {what} {first.known!r}", hint, Kind.UNDECLARED, first.known
+            )
         if not path:
             return parameter
         return self._call(name, _PARAMETER_PATH, ListOf([parameter, *path]), node)
@@ -283,7 +292,7 @@ class Compiler:
         self, name: str, argument: Expression, node: Node, lenient: bool
     ) -> str | Expression:
         """The name or, if it is no good, what the whole function gives."""
-        resource, hint = argument.known, None
+        resource, hint, missing = argument.known, None, ""
         if isinstance(resource, Unknown) and type(argument) is Constant:
             self.undecided = True
             return _UNKNOWN
@@ -301,11 +310,12 @@ class Compiler:
         elif argument.is_secret(no_attribute_is_secret):
             message = "there is no resource of that name"
         else:
-            message = f"there is no resource {resource!r}"
+            message, missing = f"there is no resource {resource!r}", resource
             hint = did_you_mean(resource, self.resources) or UNKNOWN_RESOURCE_HINT
             if resource in self.parameters:
                 hint = "that is a parameter; use get_param"
-        self.problems.add(node, message, hint=hint, warning=lenient)
+        kind = Kind.REFERENCE if missing else None
+        self.problems.add(node, message, hint=hint, warning=lenient, kind=kind, subject=missing)
         return _UNKNOWN if self.tentative else Failing(f"{node}: {message}")
 
     def _attribute(self, name: str, arguments: Expression, node: Node) -> Expression:

@@ -14,7 +14,7 @@ from heatproof.template.expressions import (
     any_attribute_is_secret,
 )
 from heatproof.template.nodes import Node
-from heatproof.template.problems import Problem, Span
+from heatproof.template.problems import Nesting, Problem, Span
 from heatproof.template.properties import current_name
 from heatproof.template.schema import TypeSchema
 
@@ -156,6 +156,9 @@ class Template:
     source: str = field(default="", repr=False)  # Empty for the members of a group.
     pseudo_parameters: Mapping[str, Json] = field(default_factory=dict)
     types_used: set[str] = field(default_factory=set)  # At every level that has been read.
+    stated: Mapping[str, Json] = field(default_factory=dict, repr=False)  # Values, as given.
+    # In the root: what the check found nested in it. A group has one member, and is itself None.
+    below: dict[tuple[Nesting, ...], "Template | None"] = field(default_factory=dict, repr=False)
     level: Level = field(repr=False)
 
     def resolve_type(self, written_type: str, resource_name: str) -> str:

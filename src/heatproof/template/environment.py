@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from heatproof.model.goal import Document
 from heatproof.model.values import Json
 from heatproof.template import registry
+from heatproof.template.limits import CommandHint
 from heatproof.template.nodes import Node, entries, items
 from heatproof.template.parser import parse
 from heatproof.template.problems import Problems, Span, did_you_mean
@@ -72,7 +73,7 @@ def read_environments(
             problems.add(
                 root.value["heat_template_version"].label,
                 "this is a template, not an environment",
-                hint="pass it with -t",
+                hint=CommandHint("pass it with -t"),
             )
             readable = False
             continue

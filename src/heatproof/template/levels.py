@@ -13,11 +13,19 @@ from heatproof.template.definitions import Member, Resource, StackIdentity, Temp
 from heatproof.template.environment import Environment, Given
 from heatproof.template.expressions import Constant, MapOf, any_attribute_is_secret
 from heatproof.template.heat_types import DEPRECATED, HEAT_TYPES, RETIRED
-from heatproof.template.limits import OverLimit
+from heatproof.template.limits import CommandHint, OverLimit
 from heatproof.template.nodes import Node, entries, text_of
 from heatproof.template.parameters import Binder, Caller, hide_defaults, pseudo_parameters
 from heatproof.template.parser import parse
-from heatproof.template.problems import GiveUp, InvalidTemplate, Problem, Problems, Span, closest
+from heatproof.template.problems import (
+    GiveUp,
+    InvalidTemplate,
+    Kind,
+    Problem,
+    Problems,
+    Span,
+    closest,
+)
 from heatproof.template.registry import Target
 from heatproof.template.schema import Catalogue
 from heatproof.template.sections import Sections
@@ -27,9 +35,11 @@ T = TypeVar("T")
 UNKNOWN_FACADE = dict.fromkeys(("metadata", "deletion_policy", "update_policy"), UNKNOWN)
 
 
-def reporting(work: Callable[[Problems], T | None]) -> tuple[T, list[Problem]]:
+def reporting(
+    work: Callable[[Problems], T | None], forgives: Callable[[Problem], bool] | None = None
+) -> tuple[T, list[Problem]]:
     """Does the work, and gives its result and its warnings. Raises `InvalidTemplate`."""
-    problems = Problems()
+    problems = Problems(forgives)
     result = None
     try:
         result = work(problems)
@@ -79,7 +89,7 @@ class Level:
             return None
         word = version.word
         sections = entries(
-            root, f"a template of version {version.name}", problems, version.sections
+            root, f"a template of version {version.name}", problems, version.sections, Kind.SECTION
         )
         parameters = Binder(version, self.environment, caller, self.building, problems).bind(root)
         self.json_parameters = frozenset(n for n in parameters if parameters[n].type == "json")
@@ -130,6 +140,7 @@ class Level:
             undecided=undecided,
             source=root.source.text,
             pseudo_parameters=pseudo_parameters(version, stack),
+            stated={name: layers[-1].value for name, layers in self.environment.parameters.items()},
             types_used=self.types_used,
             level=self,
         )
@@ -154,7 +165,14 @@ class Level:
                 hint = "the name of a nested template must end in .yaml or .template"
             mapped = "" if name == written else f", which {written} is mapped to"
             message = f"there is no resource type {name!r}{mapped}"
-            problems.add(at, message, hint=hint, warning=not match and self._may_be_mapped(name))
+            problems.add(
+                at,
+                message,
+                hint=hint,
+                warning=not match and self._may_be_mapped(name),
+                kind=Kind.UNKNOWN_TYPE,
+                subject=name,
+            )
         elif name not in self.catalogue:
             outcome = "" if self.building else ", so it cannot be built"
             message = f"heatproof does not have Heat's type {name} yet{outcome}"
@@ -162,7 +180,9 @@ class Level:
                 at,
                 message,
                 warning=not self.building,
-                hint="`heatproof types` lists the types that it has",
+                hint=CommandHint("`heatproof types` lists the types that it has"),
+                kind=Kind.UNAVAILABLE,
+                subject=name,
             )
         if name in RETIRED:
             problems.warn(
@@ -275,6 +295,8 @@ class Level:
                 caller.span,
                 f"the template {name} includes itself",
                 hint="check its types, and what the resource_registry maps them to",
+                kind=Kind.LIMIT,
+                subject="stack_depth",
             )
             raise GiveUp
         if too_deep:

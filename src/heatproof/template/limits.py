@@ -45,11 +45,15 @@ def use(limits: Limits) -> None:
     _current = limits
 
 
+class CommandHint(str):
+    """Advice that only a user of the command line can follow."""
+
+
 class OverLimit(Exception):
     def __init__(self, limit: str, what: str) -> None:
         super().__init__(f"{what}: the limit {limit} is {getattr(_current, limit):,}")
         self.limit = limit
-        self.hint = f"to raise it, set HEATPROOF_LIMITS={limit}=NUMBER"
+        self.hint = CommandHint(f"to raise it, set HEATPROOF_LIMITS={limit}=NUMBER")
 
 
 def measure(value: Json) -> tuple[int, bool]:

@@ -1,5 +1,7 @@
 """The way in: a goal's files to a checked template."""
 
+from collections.abc import Callable
+
 from heatproof.model.goal import Goal
 from heatproof.template.checks import Checker
 from heatproof.template.compiler import Spent
@@ -9,13 +11,19 @@ from heatproof.template.levels import UNKNOWN_FACADE, Level, reporting
 from heatproof.template.nodes import Node
 from heatproof.template.parameters import hide_defaults
 from heatproof.template.parser import parse
-from heatproof.template.problems import Problems
+from heatproof.template.problems import Problem, Problems
 from heatproof.template.schema import Catalogue
 
 __all__ = ["StackIdentity", "load"]
 
 
-def load(goal: Goal, catalogue: Catalogue, *, stack: StackIdentity | None) -> Template:
+def load(
+    goal: Goal,
+    catalogue: Catalogue,
+    *,
+    stack: StackIdentity | None,
+    forgives: Callable[[Problem], bool] | None = None,
+) -> Template:
     """Raises `InvalidTemplate` with every mistake, those in nested templates included.
 
     With no stack it is an offline check: a parameter with no value is unknown, and a type that
@@ -47,10 +55,12 @@ def load(goal: Goal, catalogue: Catalogue, *, stack: StackIdentity | None) -> Te
         facade = None if stack else UNKNOWN_FACADE
         template = level.read(root, stack, None, facade, problems, spent)
         if template:
-            Checker(problems, spent).check(level, template)
+            checker = Checker(problems, spent)
+            checker.check(level, template)
+            template.below = checker.below
         return template
 
-    template, warnings = reporting(work)
+    template, warnings = reporting(work, forgives)
     template.warnings = warnings
     return template
 

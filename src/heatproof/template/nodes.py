@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from heatproof.model.values import Json
-from heatproof.template.problems import Problems, Span, did_you_mean, kind_of
+from heatproof.template.problems import Kind, Problems, Span, did_you_mean, kind_of
 
 
 class Node(Span, gc=False, eq=False):
@@ -43,7 +43,11 @@ class Node(Span, gc=False, eq=False):
 
 
 def entries(
-    node: Node | None, what: str, problems: Problems, allowed: Collection[str] | None = None
+    node: Node | None,
+    what: str,
+    problems: Problems,
+    allowed: Collection[str] | None = None,
+    stray: Kind | None = None,
 ) -> dict[str, Node]:
     """The entries of what should be a map. Null and nothing count as an empty one."""
     if node is None or node.value is None:
@@ -60,9 +64,8 @@ def entries(
     if allowed is not None:
         for key, item in found.items():
             if key not in allowed:
-                problems.add(
-                    item.label, f"{what} has no key {key!r}", hint=did_you_mean(key, allowed)
-                )
+                message, hint = f"{what} has no key {key!r}", did_you_mean(key, allowed)
+                problems.add(item.label, message, hint=hint, kind=stray, subject=key)
     return found
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from heatproof.template.problems import Problems, Span
+from heatproof.template.problems import Kind, Problems, Span
 
 
 def in_dependency_order(needs: Mapping[str, Mapping[str, Span]], problems: Problems) -> list[str]:
@@ -24,7 +24,8 @@ def in_dependency_order(needs: Mapping[str, Mapping[str, Span]], problems: Probl
                 if len(cycle) > 12:
                     cycle[6:-5] = ["..."]
                 message = f"circular dependency: {' -> '.join(cycle)}"
-                problems.add(needs[name][other], message, hint="each needs the next to exist first")
+                hint = "each needs the next to exist first"
+                problems.add(needs[name][other], message, hint=hint, kind=Kind.CYCLE)
             elif other not in order:
                 depth_of[other] = len(trail)
                 trail.append((other, iter(needs[other])))

@@ -9,9 +9,9 @@ from heatproof.template.constraints import Constraint, read_constraints
 from heatproof.template.definitions import Parameter, StackIdentity
 from heatproof.template.environment import Environment, Given, merge
 from heatproof.template.formats import CLOUD_CONSTRAINTS
-from heatproof.template.limits import OverLimit, measure
+from heatproof.template.limits import CommandHint, OverLimit, measure
 from heatproof.template.nodes import Node, entries, items, text_of
-from heatproof.template.problems import Problems, Span, closest, did_you_mean, kind_of
+from heatproof.template.problems import Kind, Problems, Span, closest, did_you_mean, kind_of
 from heatproof.template.properties import to_number
 from heatproof.template.versions import Version
 
@@ -162,6 +162,8 @@ class Binder:
                     f"{root.file} has no parameter {name!r}",
                     hint=did_you_mean(name, parameters),
                     warning=given.may_stray,
+                    kind=Kind.UNKNOWN_PARAMETER,
+                    subject=name,
                 )
         self._check_groups(root.get("parameter_groups"), parameters)
         return parameters
@@ -237,11 +239,22 @@ class Binder:
             message = f"{node.file} needs a value for its parameter {name!r}"
             hint = "pass it here, set it in parameter_defaults, or give it a default"
             self.problems.add(
-                self.caller.span, message, hint=hint, warning=name in self.caller.awaited
+                self.caller.span,
+                message,
+                hint=hint,
+                warning=name in self.caller.awaited,
+                kind=Kind.NO_VALUE,
+                subject=name,
             )
         elif self.needs_values:
-            hint = f"pass -P {name}=VALUE, or set it in an environment file"
-            self.problems.add(node.label, f"parameter {name!r} has no value", hint=hint)
+            hint = CommandHint(f"pass -P {name}=VALUE, or set it in an environment file")
+            self.problems.add(
+                node.label,
+                f"parameter {name!r} has no value",
+                hint=hint,
+                kind=Kind.NO_VALUE,
+                subject=name,
+            )
         return UNKNOWN
 
     def _settle(

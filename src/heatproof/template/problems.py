@@ -2,16 +2,19 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from heatproof.model.errors import BadInput
 from heatproof.model.values import Json
-from heatproof.template.limits import OverLimit
+from heatproof.template.limits import CommandHint, OverLimit
 
 MASK = "******"
 MOST_ERRORS = 100
@@ -59,9 +62,40 @@ class Span(Struct, gc=False, eq=False):
     __repr__ = __str__
 
 
+class Kind(Enum):
+    """The mistakes that Heat's clients tell apart. Each comment says what the subject is."""
+
+    VERSION = auto()
+    SECTION = auto()  # The unknown section.
+    NO_VALUE = auto()  # The parameter, for these three.
+    UNKNOWN_PARAMETER = auto()
+    UNDECLARED = auto()
+    REFERENCE = auto()  # The resource that is not there.
+    ATTRIBUTE = auto()  # The resource and the attribute.
+    CYCLE = auto()
+    LIMIT = auto()  # The limit's name.
+    UNKNOWN_TYPE = auto()  # The type, for these two.
+    UNAVAILABLE = auto()
+    UNKNOWN_PROPERTY = auto()  # The property.
+    VALUE = auto()
+    NOT_INTEGER = auto()  # The value, unless it is secret.
+    FACADE = auto()
+
+
+class Nesting(NamedTuple):
+    """One step into a nested stack. `template` is None for a group, and empty for a Stack."""
+
+    resource: str
+    type: str
+    template: str | None
+
+
 @dataclass(frozen=True)
 class Problem:
-    """`quote` is the source line with secrets masked, and `marker` the carets that go under it."""
+    """`quote` is the source line with secrets masked, and `marker` the carets that go under it.
+
+    `trail` leads to the nested stack that was being checked.
+    """
 
     span: Span | None
     message: str
@@ -69,6 +103,13 @@ class Problem:
     is_warning: bool = False
     quote: str | None = None
     marker: str = ""
+    kind: Kind | None = None
+    subject: str = ""
+    trail: tuple[Nesting, ...] = ()
+
+    def without_commands(self) -> "Problem":
+        """For a reader who may not be using the command line."""
+        return replace(self, hint=None) if isinstance(self.hint, CommandHint) else self
 
     def render(self, shown_as: Callable[[str], str] = str) -> str:
         span = self.span
@@ -92,26 +133,42 @@ class InvalidTemplate(BadInput):
         super().__init__("\n".join(map(str, problems)))
         self.problems = list(problems)
 
+    def without_commands(self) -> str:
+        return "\n".join(str(each.without_commands()) for each in self.problems)
+
 
 class GiveUp(Exception):
     """Going on would be useless or too costly. The reason is among the problems."""
 
 
 class Problems:
-    def __init__(self) -> None:
+    """An error that it `forgives` is a warning."""
+
+    def __init__(self, forgives: Callable[[Problem], bool] | None = None) -> None:
         self.errors = 0
+        self.trail: tuple[Nesting, ...] = ()
+        self._forgives = forgives
         self.lenient = False  # While it is set, what would be an error is a warning.
         self._found: dict[tuple[str, str], Problem] = {}
         self._secrets: list[Span] = []
 
     def add(
-        self, span: Span | None, message: str, *, hint: str | None = None, warning: bool = False
+        self,
+        span: Span | None,
+        message: str,
+        *,
+        hint: str | None = None,
+        warning: bool = False,
+        kind: Kind | None = None,
+        subject: str = "",
     ) -> None:
-        key, warning = (str(span), message), warning or self.lenient
+        problem = Problem(span, message, hint, kind=kind, subject=subject, trail=self.trail)
+        key = str(span), message
+        warning = warning or self.lenient or bool(self._forgives and self._forgives(problem))
         earlier = self._found.get(key)
         if earlier and (warning or not earlier.is_warning):
             return
-        self._found[key] = Problem(span, message, hint, warning)
+        self._found[key] = replace(problem, is_warning=warning)
         self.errors += not warning
         if self.errors == MOST_ERRORS and not warning:
             self.add(None, f"stopped after {MOST_ERRORS} errors")
@@ -122,8 +179,16 @@ class Problems:
 
     def over_limit(self, span: Span | None, limit: OverLimit) -> GiveUp:
         self.lenient = False
-        self.add(span, str(limit), hint=limit.hint)
+        self.add(span, str(limit), hint=limit.hint, kind=Kind.LIMIT, subject=limit.limit)
         return GiveUp()
+
+    @contextmanager
+    def inside(self, step: Nesting) -> Iterator[None]:
+        outer, self.trail = self.trail, (*self.trail, step)
+        try:
+            yield
+        finally:
+            self.trail = outer
 
     def hide(self, span: Span) -> None:
         """Keeps this text out of every quoted line."""

@@ -55,6 +55,12 @@ class Registry:
         yield from _matching(self.types, name)
         yield from _matching(_DEFAULTS, name)
 
+    def facade(self, written: str, resource: str) -> str | None:
+        """The template that the type stands for elsewhere, if this resource has one of its own."""
+        own, usual = self.resources.get(resource), self.types.get(written)
+        overridden = isinstance(own, dict) and own.get(written) not in (None, usual)
+        return usual.name if overridden and usual and usual.is_template else None
+
     def restricted_actions(self, resource: str) -> frozenset[str]:
         return frozenset(
             action

@@ -6,10 +6,10 @@ from heatproof.model.values import Json, Unknown
 from heatproof.template.compiler import UNKNOWN_RESOURCE_HINT, Compiler
 from heatproof.template.definitions import Output, Resource
 from heatproof.template.expressions import Constant, Expression, Failing, MapOf
-from heatproof.template.limits import READS_PER_VALUE, OverLimit, measure
+from heatproof.template.limits import READS_PER_VALUE, CommandHint, OverLimit, measure
 from heatproof.template.nodes import Node, entries, names, text_of
 from heatproof.template.ordering import in_dependency_order
-from heatproof.template.problems import Problems, Span, closest, did_you_mean, kind_of
+from heatproof.template.problems import Kind, Problems, Span, closest, did_you_mean, kind_of
 from heatproof.template.properties import current_name
 from heatproof.template.registry import Registry, Target
 from heatproof.template.schema import UPDATE, Catalogue, List, Map, Property, TypeSchema
@@ -92,7 +92,7 @@ class Sections:
                 problems.add(
                     type_node or node.label,
                     message,
-                    hint="check the indentation; `heatproof types` lists the types",
+                    hint=CommandHint("check the indentation; `heatproof types` lists the types"),
                 )
             return None
         switched_off = self.truths[name] is False
@@ -145,7 +145,13 @@ class Sections:
                 needs.setdefault(item.value, item)
             else:
                 hint = did_you_mean(item.value, self.truths) or UNKNOWN_RESOURCE_HINT
-                self.problems.add(item, f"there is no resource {item.value!r}", hint=hint)
+                self.problems.add(
+                    item,
+                    f"there is no resource {item.value!r}",
+                    hint=hint,
+                    kind=Kind.REFERENCE,
+                    subject=item.value,
+                )
         return needs
 
     def _map(self, definition: Node, key: str) -> Expression:

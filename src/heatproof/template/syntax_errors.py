@@ -6,7 +6,7 @@ import re
 import yaml
 
 from heatproof.template.limits import OverLimit
-from heatproof.template.problems import LINE_BREAK, Problem, Source, Span
+from heatproof.template.problems import LINE_BREAK, Kind, Problem, Source, Span
 
 _NOT_IN_YAML = re.compile("[^\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _MAY_HOLD_SECRETS = ("hidden", "noecho", "pass", "secret", "private_key", "token")
@@ -49,7 +49,7 @@ def explain(source: Source, error: Exception) -> Problem:
     span = Span(source, line, column, line, column + 1)
     if "nesting depth" in what:  # libyaml looks ahead, and so meets its own limit before ours.
         limit = OverLimit("nesting", "lists and maps are nested too deeply")
-        return Problem(span, str(limit), limit.hint)
+        return Problem(span, str(limit), limit.hint, kind=Kind.LIMIT, subject=limit.limit)
     text = source.lines[line - 1] if line <= len(source.lines) else ""
     indent = text[: len(text) - len(text.lstrip())]
     if "\t" in indent:

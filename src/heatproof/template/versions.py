@@ -10,8 +10,9 @@ from heatproof.template import data_functions as data
 from heatproof.template import queries
 from heatproof.template import text_functions as text
 from heatproof.template.expressions import Function
+from heatproof.template.limits import CommandHint
 from heatproof.template.nodes import Node
-from heatproof.template.problems import Problems, Span, closest, kind_of
+from heatproof.template.problems import Kind, Problems, Span, closest, kind_of
 
 
 class Form(Enum):
@@ -279,19 +280,24 @@ def version_of(root: Node, problems: Problems) -> Version | None:
     keys = [key for key in root.value if key in VERSION_KEYS]
     if not keys:
         is_environment = root.get("resource_registry") or root.get("parameter_defaults")
-        hint = "this looks like an environment file; pass it with -e" if is_environment else start
+        misplaced = CommandHint("this looks like an environment file; pass it with -e")
+        hint = misplaced if is_environment else start
         first = next(iter(root.value.values()), root)
-        problems.add(first.label, "the template does not name its version", hint=hint)
+        problems.add(
+            first.label, "the template does not name its version", hint=hint, kind=Kind.VERSION
+        )
         return None
     if len(keys) > 1:
         problems.add(
             root.value[keys[1]].label,
             f"{keys[0]} already names the version",
             hint="keep one of the two",
+            kind=Kind.VERSION,
         )
         return None
     node, versions = root.value[keys[0]], VERSION_KEYS[keys[0]]
     version = versions.get(node.value) if isinstance(node.value, str) else None
     if version is None:
-        problems.add(node, f"there is no such {keys[0]}", hint=f"choose from {', '.join(versions)}")
+        hint = f"choose from {', '.join(versions)}"
+        problems.add(node, f"there is no such {keys[0]}", hint=hint, kind=Kind.VERSION)
     return version

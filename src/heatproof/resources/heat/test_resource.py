@@ -52,7 +52,8 @@ class TestResource(ResourceType):
             _take_time(row, "update", world)
 
     def failure(self, row: Object, body: Json) -> str | None:
-        return f"Test Resource failed {row.resource}" if row.properties.get("fail") else None
+        name = row.resource.rpartition("/")[2]
+        return f"Test Resource failed {name}" if row.properties.get("fail") else None
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         _take_time(row, "delete", world)
