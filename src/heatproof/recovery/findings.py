@@ -109,7 +109,7 @@ def _stuck(move: Migration, server: Server | None) -> Finding:
                 f"stays, move the server with `heatproof evacuate {source} --retry-stuck`. "
                 f"To keep it and its disk on {source} instead, run `{close}` in the cell's "
                 f"database and `openstack server set --state error {server.id}`, "
-                "then start the host and hard-reboot the server."
+                "then start the host and hard-reboot the server. Either way, audit again."
             )
     return Finding(
         kind=Kind.STUCK,
