@@ -225,6 +225,7 @@ async def send_signal(resource: Resource, details: Json) -> None:
             404, "ResourceNotAvailable", f"The Resource ({resource.name}) is not available."
         )
     if root.shown.action is Action.SUSPEND:
+        requests.tell(call.service.store, root, row, "Cannot signal resource during SUSPEND")
         raise faults.not_supported("Signal resource during SUSPEND")
     if mistake := kind.signal_mistake(row, details):
         raise faults.bad_request(mistake)

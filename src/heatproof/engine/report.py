@@ -22,7 +22,7 @@ def resources_of(
     stack: Stack, rows: list[Object], catalogue: Mapping[str, ResourceType], *, nested: bool = False
 ) -> list[ResourceReport]:
     """A name shows its newest started object, and a removed resource stays until it is deleted."""
-    operation = stack.operation
+    operation = stack.shown
     reports = {name: ResourceReport(name, type) for name, type in operation.resources.items()}
     for row in shown_rows(rows).values():
         type = operation.resources.get(row.resource, row.type)
@@ -30,7 +30,7 @@ def resources_of(
         reports[row.resource] = ResourceReport(
             row.resource, type, row.status, row.reason, physical_id
         )
-    for name, reason in operation.failures.items():
+    for name, reason in (operation.failures | stack.operation.failures).items():
         report = reports.setdefault(name, ResourceReport(name, ""))
         if not report.status.endswith("FAILED"):
             report.status = "UPDATE_FAILED" if report.physical_id else "CREATE_FAILED"

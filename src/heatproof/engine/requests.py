@@ -214,23 +214,25 @@ def act(setting: Setting, stack: Stack, action: Action, options: Options, path: 
 
 
 def scoped_update(stack: Stack, paths: Sequence[str], now: float) -> Stack | str | None:
-    """The stack with an operation that brings these resources in line.
+    """The stack with an operation that brings these resources in line with the committed goal.
 
     None if the one under way will, and the reason if none can.
     """
-    operation, own = stack.operation, stack.shown
-    builds = operation.running and operation.action.has_goal and not operation.stopping
+    operation, own, goal = stack.operation, stack.shown, stack.committed_goal
+    builds = operation.running and operation.action.has_goal and operation.goal is not None
+    builds = builds and not operation.stopping
     if own.action in (Action.DELETE, Action.SUSPEND) or (operation.running and not builds):
         return f"the stack is {(operation if operation.running else own).status}"
     if builds and all(map(operation.covers, paths)):
         return None
-    if own.goal is None or own.goal != stack.committed_goal:
+    if goal is None:
         return f"the stack is {own.status}, and has to be updated first"
-    earlier = operation.scope if builds else ()
     scoped = Operation(
-        number=operation.number + 1, action=Action.UPDATE, goal=own.goal, started_at=now,
-        resources=own.resources, scope=tuple(dict.fromkeys([*earlier, *paths])),
+        number=operation.number + 1, action=Action.UPDATE, goal=goal, started_at=now,
+        resources=own.resources, scope=tuple(paths),
     )  # fmt: skip
+    earlier = [path for path in (operation.scope if builds else ()) if not scoped.covers(path)]
+    scoped = replace(scoped, scope=(*earlier, *paths))
     return _with(stack, scoped, Options())
 
 
@@ -247,6 +249,16 @@ def clear_hook(store: Store, stack: Stack, resource: str, hook: str, status: str
             return changed
         stack = store.stack(stack.id)
     raise BadInput(f"The {hook!r} hook is not defined on {resource}")
+
+
+def tell(store: Store, stack: Stack, row: Object, reason: str) -> None:
+    """Adds an event about a resource, which keeps its status."""
+    event = Event(
+        at=store.now(), operation=stack.operation.number, resource=row.resource, status=row.status,
+        reason=reason,
+    )  # fmt: skip
+    while not store.change(stack, stack, [event]):
+        stack = store.stack(stack.id)
 
 
 def entrust(store: Store, stack: Stack, access: Access) -> None:

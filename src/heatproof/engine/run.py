@@ -5,6 +5,8 @@
 A cancel or a new goal can arrive at any point, and only replaces the operation that this works on.
 """
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from heatproof.engine import inbox
@@ -16,6 +18,7 @@ from heatproof.model.objects import Object, Snapshot, State
 from heatproof.model.stacks import DEFAULT_TIMEOUT_S, Action, Operation, Progress, Stack
 from heatproof.model.steps import Fail, Wait
 from heatproof.plan.context import Phase, Situation
+from heatproof.plan.delivery import after_failure
 from heatproof.plan.graph import Graph
 from heatproof.plan.planner import Planner
 from heatproof.plan.removal import with_status
@@ -143,7 +146,7 @@ class Run:
 
     def _begin(self, phase: Phase, operation: Operation | None = None) -> None:
         operation = operation or self._operation
-        kind = Standing if operation.scope else Situation
+        kind = partial(Standing, as_committed=True) if operation.scope else Situation
         self._situation = kind(self._facts, operation, self._graph, self._stack, phase)
         self._executor.begin(Planner(self._situation))
 
@@ -211,7 +214,7 @@ class Run:
 
     def _complete(self) -> None:
         operation, changes = self._operation, self._forget_what_is_gone()
-        rows = self._facts.objects.values()
+        rows = [row for row in self._facts.objects.values() if operation.covers(row.resource)]
         kept = [f"not undone: {row.lasting}" for row in rows if row.lasting and row.committed]
         kept = kept if operation.action is Action.ROLLBACK else []
         changes.rows |= {
@@ -237,7 +240,7 @@ class Run:
     def _forget_what_is_gone(self) -> Changes:
         now, changes = self._setting.now(), Changes()
         for key, row in self._facts.objects.items():
-            if row.alive:
+            if row.alive or not self._operation.covers(row.resource):
                 continue
             marked = self._setting.catalogue[row.type].is_marked(row)
             # A twin's row stays as long as the row that would find it again.
@@ -344,6 +347,7 @@ class Run:
                     changes.rows[key] = with_status(row, status, now, why)
                     if not row.owner:
                         changes.events.append(journal.event(row.resource, status, why, row))
+        after_failure(self._situation, list(failed.failures), changes.rows)
         if not failed.scope:
             changes.events.append(journal.event(None, failed.status, reason))
         if not self._rolls_back:

@@ -1,10 +1,11 @@
 """Holds a group's members back until the batch before theirs is done."""
 
 from heatproof.model.objects import Object
-from heatproof.model.steps import BLOCKED, Step, Wait
+from heatproof.model.steps import BLOCKED, Record, Step, Wait
 from heatproof.plan.context import Context
 from heatproof.plan.graph import Node
-from heatproof.plan.removal import early_removals, evict
+from heatproof.plan.removal import early_removals, evict, with_status
+from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal
 
 
@@ -42,4 +43,13 @@ def await_turn(context: Context, node: Node, group: Object) -> Step | None:
     if ended_at >= operation.started_at and facts.now < ended_at + batch.pause_s:
         facts.watch(("floor", group.key))
         return Wait(group.key, "the pause between batches", ended_at + batch.pause_s)
+    return None
+
+
+def join(context: Context, node: Node, row: Object) -> Step | None:
+    """Heat's clients expect every nested stack of a rolled group to end as updated."""
+    is_new = row.status == "CREATE_COMPLETE" and row.born_in == context.operation.number
+    if is_new and node.name in node.graph.stand_ins and isinstance(node.kind, Composite):
+        why = "it joins the group in a rolling update"
+        return Record(with_status(row, "UPDATE_COMPLETE", context.facts.now, why))
     return None

@@ -1,5 +1,6 @@
 """Takes one resource from its choice to being built."""
 
+import uuid
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -8,19 +9,18 @@ from heatproof.model.objects import Object, State
 from heatproof.model.requests import Outcome
 from heatproof.model.stacks import Action
 from heatproof.model.steps import Record, Reserve, Send, Step, Wait
-from heatproof.model.values import Json, Properties
+from heatproof.model.values import Properties
 from heatproof.plan.choice import choose, differences
 from heatproof.plan.context import Choice, Context, Interrupt, Opened, Part, View
 from heatproof.plan.doubt import await_intent, look_for
 from heatproof.plan.exclusion import clear_way, make_room
 from heatproof.plan.graph import Node
+from heatproof.plan.metadata import metadata_of
 from heatproof.plan.nesting import identity_of
 from heatproof.plan.removal import with_status
-from heatproof.plan.scope import Scope
 from heatproof.plan.writes import send
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal
-from heatproof.template.expressions import Constant, EvaluationError
 
 _MOST_OBJECTS = 8  # For one resource in one operation, if they keep vanishing.
 _AT_REST = {f"{action}_COMPLETE" for action in Action} - {"DELETE_COMPLETE"}
@@ -101,16 +101,6 @@ def _blank(context: Context, resource: str, type: str, want: Properties) -> Obje
     )
 
 
-def _metadata(context: Context, node: Node) -> Json:
-    metadata = node.definition.metadata
-    if isinstance(metadata, Constant):
-        return metadata.known or None
-    try:
-        return metadata.evaluate(Scope(context, node.graph)) or None
-    except EvaluationError as error:
-        raise Refusal(str(error)) from None
-
-
 def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...]) -> Reserve:
     definition = node.definition
     row = replace(
@@ -120,14 +110,18 @@ def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...
         secret=node.secret,
         deletion_policy=definition.deletion_policy,
         hooks=definition.hooks,
-        metadata=_metadata(context, node),
+        metadata=metadata_of(context, node),
     )
     if definition.external_id:
         if node.kind.collection is None and not node.kind.may_be_external:
             raise Refusal(f"{node.kind.name} makes no object that external_id could name")
         row = replace(row, external=True, id=definition.external_id, state=State.PRESENT)
     elif isinstance(node.kind, Composite):
-        row = replace(row, data={"id": identity_of(node).id})
+        id = identity_of(node).id
+        row = replace(row, data={"id": id})
+        if node.kind.renews_id and choice.rejected:
+            renewed = uuid.uuid5(uuid.UUID(id), f"{choice.rejected.key}/{row.born_in}")
+            row = replace(row, data={"id": str(renewed), "path_id": id})
     elif node.kind.uses_metadata:
         row = replace(row, data={"metadata": row.metadata})
     reason = f"replaces {choice.rejected.id}: {choice.reason}" if choice.rejected else ""
@@ -146,7 +140,7 @@ def _as_chosen(
         secret=node.secret,
         deletion_policy=node.definition.deletion_policy,
         hooks=node.definition.hooks,
-        metadata=_metadata(context, node),
+        metadata=metadata_of(context, node),
         state=State.PRESENT if row.state is State.RETAINED else row.state,
     )
     at_rest = row.status in _AT_REST

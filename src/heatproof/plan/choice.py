@@ -46,6 +46,8 @@ def choose(context: Context, node: Node) -> Choice:
                 "deleted; give the external object a resource of its own"
             )
         return Choice({}, row=row)
+    if context.is_scope(node) and (kept := _as_committed(context, node, candidates)):
+        return kept
     given = _evaluate(context, node)
     node.find_secrets()
     candidates.sort(
@@ -63,6 +65,17 @@ def choose(context: Context, node: Node) -> Choice:
     if isinstance(node.kind, Composite):
         choice.wiring, choice.inner = expand(context, node, node.kind, choice.want, choice.row)
     return choice
+
+
+def _as_committed(context: Context, node: Node, rows: list[Object]) -> Choice | None:
+    """What a group's properties draw on may have moved on. Only an update of the stack follows."""
+    for row in rows:
+        if row.committed and isinstance(node.kind, Composite):
+            want = {key: each for key, each in row.committed.properties.items() if key[:1] != "$"}
+            node.secret = row.secret
+            wiring, inner = expand(context, node, node.kind, want, row)
+            return Choice(want, row.names, row, {}, wiring=wiring, inner=inner)
+    return None
 
 
 def _evaluate(context: Context, node: Node) -> Given:

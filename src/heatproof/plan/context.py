@@ -180,6 +180,10 @@ class Context:
         node = self.locate(row.resource)
         return row.key not in self.forecast(node).keys if isinstance(node, Node) else not node
 
+    def is_scope(self, node: Node) -> bool:
+        """Whether the operation is about what is inside this composite, and not about itself."""
+        return node.name in self.operation.scope and isinstance(node.kind, Composite)
+
     def uses(self, user: Object, used: Object) -> bool:
         """By its present properties, whatever it used before."""
         return used.id in list(self.kind(user).needs(user.properties, user.seen))
@@ -282,6 +286,9 @@ class View:
 
     def rows(self, cell: tuple[str, str]) -> list[Object]:
         return self._facts.rows(cell)
+
+    def kind(self, row: Object) -> ResourceType:
+        return self._context.kind(row)
 
     def holders(self, claim: Claim) -> list[Object]:
         return self._facts.holders(claim)

@@ -8,6 +8,7 @@ from heatproof.plan.context import Context, Situation
 from heatproof.plan.removal import with_status
 from heatproof.plan.standing import no_choice
 from heatproof.resources.base import Signalled
+from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal
 
 
@@ -19,6 +20,19 @@ def deliver(situation: Situation, row: Object, message: Message) -> Signalled:
         return situation.kind(row).signal(row, message, world)
     except Refusal as refusal:
         return Signalled(note=str(refusal), failed=True)
+
+
+def after_failure(situation: Situation, failed: list[str], changed: dict[str, Object]) -> None:
+    """Adds to `changed` what it means for the groups that these resources are in."""
+    for row in list(situation.facts.objects.values()):
+        kind = situation.kind(row)
+        if isinstance(kind, Composite) and any(
+            f"{p}/".startswith(f"{row.resource}/") for p in failed
+        ):
+            world = Context(situation, ("message", row.key), no_choice).about(None)
+            row = changed.get(row.key, row)
+            if (new := kind.after_failure(row, world)) != row:
+                changed[row.key] = new
 
 
 def _marked(row: Object, mark: HealthMark, now: float) -> list[Object]:

@@ -55,6 +55,7 @@ class Graph:
         self.certain = True
         self.properties: Properties = {}  # Of the composite that it was expanded from.
         self.batch_before: dict[str, Batch] = {}
+        self.stand_ins: set[str] = set()
         # Shared by the whole tree: what each composite was last expanded from, and into.
         self.expansions: dict[Hashable, tuple[object, Graph | None]] = (
             outer.graph.expansions if outer else {}
@@ -81,6 +82,7 @@ class Graph:
     ) -> "Graph":
         inner = Graph(expansion.template, self._catalogue, identity, outer)
         inner.certain, inner.properties = expansion.certain, properties
+        inner.stand_ins = {inner.prefix + name for name in expansion.stand_ins}
         for before, batch in pairwise(expansion.batches):
             inner.batch_before |= {inner.prefix + name: before for name in batch.members}
         return inner
@@ -108,11 +110,14 @@ class Graph:
         outputs, names = self.template.outputs, list(self.template.resources)
         if attribute and attribute.startswith("resource."):
             _, member, *rest = attribute.split(".", 2)
-            return self.is_secret(member, rest[0] if rest else None) or (
-                not rest and self._any_secret([member])
+            members = names if "$next" in self.properties else [member]  # It is a position.
+            return any(self.is_secret(each, rest[0] if rest else None) for each in members) or (
+                not rest and self._any_secret(members)
             )
         if "$members" in self.properties:
-            if attribute == "attributes":
+            if attribute == "current_size" and "$next" in self.properties:
+                return False
+            if attribute in ("attributes", "outputs", "outputs_list"):
                 return self._any_secret(names)
             inner = None if attribute in ("refs", "refs_map") else attribute
             return any(self.is_secret(name, inner) for name in names)

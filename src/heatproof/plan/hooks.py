@@ -15,7 +15,7 @@ def _pause(context: Context, resource: str, hooks: tuple[str, ...], hook: str) -
 
 def around_build(context: Context, node: Node, when: str) -> Pause | None:
     """`when` is "pre" or "post". A resource that was there before is updated, changed or not."""
-    if not node.definition.hooks:
+    if not node.definition.hooks or context.is_scope(node):
         return None
     rows = context.facts.rows(("resource", node.name))
     is_older = any(row.alive and row.born_in < context.operation.number for row in rows)

@@ -6,7 +6,7 @@ from heatproof.model.values import Json, Properties, is_known
 from heatproof.plan.context import Context
 from heatproof.plan.graph import Graph, Node
 from heatproof.plan.scope import Scope
-from heatproof.resources.heat.composite import Composite, Site
+from heatproof.resources.heat.composite import Composite, Sibling, Site
 from heatproof.resources.heat.identity import identity_inside
 from heatproof.resources.world import Refusal
 from heatproof.template import limits
@@ -45,6 +45,10 @@ def expand(
             committed=row.committed.properties if row and row.committed else None,
             rolling_back=context.operation.action is Action.ROLLBACK,
             state=row.data if row else {},
+            path=node.name,
+            world=context.about(None),
+            frozen=context.is_scope(node) and bool(row and row.committed),
+            sibling=lambda named, type: _sibling(context, node, named, type),
         )
         current = row.properties if row else {}
         if as_it_is:
@@ -76,6 +80,23 @@ def expand(
         raise Refusal(error.without_commands()) from None
     node.inner = kept[1]
     return wiring, kept[1]
+
+
+def _sibling(context: Context, node: Node, named: Json, type: str) -> Sibling | None:
+    """Only what the composite depends on can be told."""
+    graph = node.graph
+    scope = Scope(context, graph)
+    for other in (graph.nodes[name] for name in node.after):
+        definition = other.definition
+        if other.kind.name == type and named in (definition.name, scope.reference(definition.name)):
+            keys = context.situation.built_as(other.name)
+            return Sibling(
+                context.facts.row(keys[0]).properties if keys else context.forecast(other).want,
+                frozenset(other.secret),
+                definition.metadata.evaluate(scope),
+                definition.metadata.is_secret(graph.is_secret),
+            )
+    return None
 
 
 def _count(context: Context, node: Node, inner: Graph | None) -> None:

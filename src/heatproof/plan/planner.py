@@ -18,12 +18,13 @@ from heatproof.model.stacks import Action, Output
 from heatproof.model.steps import BLOCKED, Fail, Observe, Record, Step
 from heatproof.plan import hooks
 from heatproof.plan.acting import act, acting_order
-from heatproof.plan.batches import await_turn
+from heatproof.plan.batches import await_turn, join
 from heatproof.plan.building import build, converge
 from heatproof.plan.choice import choose
 from heatproof.plan.context import Context, Interrupt, Phase, Situation
 from heatproof.plan.doubt import look_for, sweep
 from heatproof.plan.facts import DOUBTFUL, SURPLUS, Task
+from heatproof.plan.metadata import follow_scope
 from heatproof.plan.removal import deletion_order, refuse_if_used, remove
 from heatproof.plan.scope import Scope
 from heatproof.resources.world import Refusal, Waiting
@@ -168,8 +169,11 @@ class Planner:
             return [pause]
         after = tuple(situation.built[each][0] for each in node.after)
         result = build(context, node, after or (outer.after if outer else ()))
-        pause = hooks.around_build(context, node, "post") if isinstance(result, tuple) else None
-        return [pause] if pause else result
+        if not isinstance(result, tuple):
+            return result
+        row = self._facts.objects[result[0]]
+        last = join(context, node, row) or hooks.around_build(context, node, "post")
+        return [last] if last else result
 
     def _inside(self, context: Context, name: str) -> list[Step] | tuple[str, ...]:
         """Counts as built, under the composite's path and a slash, once all inside it is."""
@@ -219,6 +223,7 @@ class Planner:
                 step = self._mend(context, row)
             elif (step := look_for(context, row)) is None:
                 self._read_ahead(context, row)
+                step = follow_scope(context, row) if phase is Phase.BUILD else None
         except Interrupt as interrupt:
             step = interrupt.step
         return [*steps, step] if step else steps
@@ -271,6 +276,7 @@ class Planner:
     def _mend(self, context: Context, row: Object) -> Step | None:
         """After a complete operation: restores the links that a late request may have undone."""
         facts, kind, operation = self._facts, context.kind(row), context.operation
+        operation = operation if operation.covers(row.resource) else self.situation.stack.shown
         if not row.committed or row.external or not operation.status.endswith("COMPLETE"):
             return None
         if operation.action is Action.SUSPEND:

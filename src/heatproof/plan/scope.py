@@ -141,6 +141,10 @@ class _Inside(Scope):
         self.identity, self.properties = graph.identity, graph.properties
         self.outputs: Sequence[str] = list(graph.template.outputs)
 
+    def is_there(self, resource: str) -> bool:
+        row = self._built(self._node(resource)) if self._live else None
+        return not self._live or (row is not None and not row.status.endswith("FAILED"))
+
     def output(self, name: str) -> Json:
         if name not in self._template.outputs:
             raise Refusal(f"{self._graph.prefix.rstrip('/')} has no output {name!r}")

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from heatproof.model.objects import Object
 from heatproof.plan.context import Choice, Context, Opened, Situation
 from heatproof.plan.graph import Node
@@ -23,6 +25,8 @@ def no_choice(context: Context, node: Node) -> Choice:
 @dataclass(eq=False)
 class Standing(Situation):
     """Outside the scope, a resource counts as built as its row is, when it is first asked about."""
+
+    as_committed: bool = False  # What an update that failed has done is left out.
 
     def node(self, path: str) -> Node | None:
         outer = path.rpartition("/")[0]
@@ -55,6 +59,9 @@ class Standing(Situation):
     def _as_it_is(self, resource: str) -> tuple[Node | None, Object | None]:
         node = self.node(resource)
         row = shown_rows(self.facts.rows(("resource", resource))).get(resource)
+        for each in self.facts.rows(("resource", resource)) if self.as_committed else ():
+            if each.alive and each.committed and not each.owner:
+                row = replace(each, properties=each.committed.properties)
         if node is None or row is None or row.type != node.kind.name:
             return node, None
         node.secret = row.secret

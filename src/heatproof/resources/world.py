@@ -82,6 +82,9 @@ class World(Protocol):
     def rows(self, cell: tuple[str, str]) -> list[Object]:
         """This stack's rows, dead ones too, by "resource", "under", "type", "id" or "needs"."""
 
+    def kind(self, row: Object) -> object:
+        """The row's type."""
+
     def holders(self, claim: Claim) -> list[Object]:
         """The rows of this stack that have, had or want a colliding claim."""
 

@@ -20,14 +20,10 @@ from heatproof.template.parameters import Caller
 from heatproof.template.problems import MASK, Kind, Nesting, Problems, Span, did_you_mean
 from heatproof.template.properties import Fault, Path, check_fields, current_name, examine
 from heatproof.template.registry import Target
-from heatproof.template.schema import Integer, Map, Number, TypeSchema
+from heatproof.template.schema import TypeSchema
 from heatproof.template.sections import hide_secrets
+from heatproof.template.update_policies import UPDATE_POLICIES
 
-_BATCH = {"max_batch_size": Integer(minimum=1), "pause_time": Number(minimum=0)}
-_GROUP_UPDATE_POLICY = {
-    "rolling_update": Map({**_BATCH, "min_in_service": Integer(minimum=0)}),
-    "batch_create": Map(_BATCH),
-}
 # For each kind of group: the property that defines a member, and the one that counts them.
 _GROUPS = {
     "OS::Heat::ResourceGroup": ("resource_def", "count"),
@@ -118,9 +114,9 @@ class Checker:
         policy = resource.update_policy.known
         if not policy or not isinstance(policy, dict):
             return
-        if resource.type == "OS::Heat::ResourceGroup":
+        if (fields := UPDATE_POLICIES.get(resource.type)) is not None:
             faults: list[Fault] = []
-            check_fields(_GROUP_UPDATE_POLICY, policy, resource.type, ("update_policy",), faults)
+            check_fields(fields, policy, resource.type, ("update_policy",), faults)
             for fault in faults:
                 self.problems.add(resource.span, fault.message, hint=fault.hint)
         elif not resource.is_template and not resource.type.endswith(("Group", "Deployments")):

@@ -117,6 +117,9 @@ class Member:
     secret: frozenset[str]
     metadata: Json = None
     after: tuple[str, ...] = ()
+    secret_metadata: bool | None = None  # If not given, it is as the group's `resource_def` says.
+    deletion_policy: str = "Delete"
+    update_policy: Json = None
 
 
 class Level(Protocol):

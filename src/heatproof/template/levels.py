@@ -221,6 +221,7 @@ class Level:
         def define(member: Member, problems: Problems) -> Resource:
             target = level.target(member.written_type, member.name, group.span, problems)
             values = member.properties.items()
+            hides = secret_metadata if member.secret_metadata is None else member.secret_metadata
             return replace(
                 group,
                 name=member.name,
@@ -228,10 +229,10 @@ class Level:
                 written_type=member.written_type,
                 is_template=target.is_template,
                 properties=MapOf({k: Constant(v, k in member.secret) for k, v in values}),
-                metadata=Constant(member.metadata, secret_metadata and bool(member.metadata)),
-                update_policy=Constant(None),
+                metadata=Constant(member.metadata, hides and bool(member.metadata)),
+                update_policy=Constant(member.update_policy),
                 depends_on=member.after,
-                deletion_policy="Delete",
+                deletion_policy=member.deletion_policy,
                 restricted_actions=level.environment.registry.restricted_actions(member.name),
                 hooks=level.environment.registry.hooks(member.name),
                 schema=self.catalogue.get(target.name),

@@ -6,15 +6,25 @@ named by its path, such as `web/0/server`.
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from heatproof.model.objects import Object
 from heatproof.model.values import Json, Properties, Unknown
 from heatproof.resources.base import ResourceType
 from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.router import ROUTE_OUT
+from heatproof.resources.world import World
 from heatproof.template.definitions import Resource, StackIdentity, Template
 from heatproof.template.expressions import Expression
+
+
+class Sibling(NamedTuple):
+    """Another resource of the same template, as it is built or as it will be."""
+
+    properties: Properties
+    secret: frozenset[str]
+    metadata: Json
+    secret_metadata: bool
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,10 @@ class Site:
     committed: Properties | None
     rolling_back: bool
     state: Mapping[str, Json]  # The `data` of its row, if it has one.
+    path: str
+    world: World
+    frozen: bool  # It is an operation's scope, and keeps the properties that were committed.
+    sibling: Callable[[Json, str], Sibling | None]  # By reference or name, and type.
 
     def secret_keys(self, values: Properties, *path: str) -> frozenset[str]:
         """Which entries of the map at this path in the properties draw on a secret."""
@@ -55,6 +69,7 @@ class Expansion:
     template: Template
     certain: bool = True
     batches: list[Batch] = field(default_factory=list)
+    stand_ins: Sequence[str] = ()  # New members that a rolling update keeps in place of old ones.
 
 
 class Inside(Protocol):
@@ -70,9 +85,13 @@ class Inside(Protocol):
 
     def output(self, name: str) -> Json: ...
 
+    def is_there(self, resource: str) -> bool:
+        """False if this is for an output, and the resource is not built or has failed."""
+
 
 class Composite(ResourceType):
     shown_in_plans: ClassVar[tuple[str, ...]] = ()  # Other changes show in the resources inside.
+    renews_id: ClassVar[bool] = False  # A replacement has an id of its own, besides its path's.
 
     def wiring(
         self,
@@ -106,11 +125,15 @@ class Composite(ResourceType):
     def timeout_s(self, properties: Properties) -> float | None:
         return None
 
+    def after_failure(self, row: Object, world: World) -> Object:
+        """Its row, once something inside it has failed."""
+        return row
+
     def created_id(self, row: Object, reply: Json) -> str:
         return str(row.data["id"])
 
     def aliases(self, row: Object) -> tuple[str, ...]:
-        return (str(row.data["id"]),)
+        return tuple(str(row.data[key]) for key in ("id", "path_id") if key in row.data)
 
     def composed_reference(self, inside: Inside) -> Json:
         return inside.identity.id

@@ -1,10 +1,10 @@
 """Groups of like resources, and chains of unlike ones."""
 
-import hashlib
 import itertools
 from collections.abc import Callable, Sequence
 
 from heatproof.model.values import Json, Properties, is_known
+from heatproof.resources.heat import batching
 from heatproof.resources.heat.composite import (
     Batch,
     Composite,
@@ -89,12 +89,10 @@ class ResourceGroup(_Members):
         free = (name for name in map(str, itertools.count()) if name not in skipped)
         definition = want["resource_def"]
         kind = definition.get("type") if isinstance(definition, dict) else None
-        used = count and isinstance(kind, str)
-        source = site.template.member_source(str(kind), site.definition.name) if used else ""
         return {
             "$members": list(itertools.islice(free, count)),
             "$removed": removed,
-            "$source": hashlib.sha256(source.encode()).hexdigest()[:16],
+            "$source": batching.source_digest(kind if count else None, site),
         }
 
     def expand(self, want: Properties, site: Site) -> Expansion | None:
@@ -146,31 +144,13 @@ def _batches(want: Properties, site: Site) -> list[Batch]:
         want[key] != committed.get(key) for key in ("resource_def", "index_var", "$source")
     )
     creating, rolling = policy.get("batch_create"), policy.get("rolling_update")
-    if rolling is None or not old:
-        return _cut(new, creating) if creating is not None else []
-    if not changed and not site.rolling_back:
-        # The members may still differ, by a file or a default that is read further down.
-        return [
-            *_cut(new, {"max_batch_size": len(new)} if creating is None else creating),
-            *_cut(old, rolling, True),
-        ]
-    # Stand-ins keep enough members in service. The committed group has no use for them.
-    total, size = len(want["$members"]), int(rolling.get("max_batch_size", 1))
-    needed = min(int(rolling.get("min_in_service", 0)), total) + min(size, len(old)) - total
-    taken = {*existing, *want["$members"], *want["$removed"].values()}
-    unused = (name for name in map(str, itertools.count()) if name not in taken)
-    new += itertools.islice(unused, max(needed, 0) if changed else 0)
-    return [
-        *_cut(new, rolling if creating is None else creating),
-        *_cut(old, rolling, not site.rolling_back),
-    ]
-
-
-def _cut(names: list[str], policy: Json, rolling: bool = False) -> list[Batch]:
-    size, pause_s = max(int(policy.get("max_batch_size", 1)), 1), float(policy.get("pause_time", 0))
-    return [
-        Batch(names[start : start + size], pause_s, rolling) for start in range(0, len(names), size)
-    ]
+    if rolling is not None and old and changed:
+        # Stand-ins keep enough members in service. The committed group has no use for them.
+        total = len(want["$members"])
+        taken = {*existing, *want["$members"], *want["$removed"].values()}
+        unused = (name for name in map(str, itertools.count()) if name not in taken)
+        new += itertools.islice(unused, batching.shortfall(rolling, total, len(old), total))
+    return batching.batches(new, old, creating, rolling, changed, site)
 
 
 class ResourceChain(_Members):
