@@ -2,12 +2,21 @@
 
 from collections.abc import Mapping
 
+from heatproof.resources.aws.autoscaling import (
+    AwsAutoScalingGroup,
+    AwsScalingPolicy,
+    InstanceGroup,
+    LaunchConfiguration,
+)
+from heatproof.resources.aws.instance import Instance
 from heatproof.resources.base import ResourceType
 from heatproof.resources.cinder.attachment import VolumeAttachment
 from heatproof.resources.cinder.volume import Volume
+from heatproof.resources.heat.autoscaling import AutoScalingGroup
 from heatproof.resources.heat.configs import CONFIG_TYPES
 from heatproof.resources.heat.groups import ResourceChain, ResourceGroup
 from heatproof.resources.heat.retired import RETIRED_TYPES
+from heatproof.resources.heat.scaling_policy import ScalingPolicy
 from heatproof.resources.heat.stacks import CloudFormationStack, HeatStack
 from heatproof.resources.heat.test_resource import TestResource
 from heatproof.resources.heat.values import Nothing, RandomString, Value
@@ -25,6 +34,8 @@ _TYPES: tuple[type[ResourceType], ...] = (
     RouterInterface, SecurityGroup, SecurityGroupRule, Server, ServerGroup, Subnet, TestResource,
     Value, Volume, VolumeAttachment,
     CloudFormationStack, HeatStack, ResourceChain, ResourceGroup,
+    AutoScalingGroup, AwsAutoScalingGroup, AwsScalingPolicy, Instance, InstanceGroup,
+    LaunchConfiguration, ScalingPolicy,
     *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 

@@ -98,6 +98,7 @@ HEAT_TYPES = _CURRENT | dict.fromkeys(DEPRECATED) | RETIRED
 # Heat ships these in its global environment.
 DEFAULT_MAPPINGS = {
     "OS::Quantum*": "OS::Neutron*",
+    "OS::Heat::ScaledResource": "AWS::EC2::Instance",
     "OS::Metering::Alarm": "OS::Aodh::Alarm",
     **{
         f"OS::Ceilometer::{kind}Alarm": f"OS::Aodh::{kind}Alarm"

@@ -8,21 +8,10 @@ from typing import NamedTuple
 
 # A type, its properties, a bar and its attributes. A star stands for any name.
 _TABLE = """\
-AWS::AutoScaling::AutoScalingGroup AvailabilityZones Cooldown DesiredCapacity HealthCheckGracePeriod
-  HealthCheckType InstanceId LaunchConfigurationName LoadBalancerNames MaxSize MinSize Tags
-  VPCZoneIdentifier | InstanceList
-AWS::AutoScaling::LaunchConfiguration BlockDeviceMappings ImageId InstanceId InstanceType KernelId
-  KeyName NovaSchedulerHints RamDiskId SecurityGroups UserData |
-AWS::AutoScaling::ScalingPolicy AdjustmentType AutoScalingGroupName Cooldown MinAdjustmentStep
-  ScalingAdjustment | AlarmUrl
 AWS::CloudFormation::WaitCondition Count Handle Timeout | Data
 AWS::CloudFormation::WaitConditionHandle |
 AWS::EC2::EIP Domain InstanceId | AllocationId
 AWS::EC2::EIPAssociation AllocationId EIP InstanceId NetworkInterfaceId |
-AWS::EC2::Instance AvailabilityZone BlockDeviceMappings DisableApiTermination ImageId InstanceType
-  KernelId KeyName Monitoring NetworkInterfaces NovaSchedulerHints PlacementGroupName
-  PrivateIpAddress RamDiskId SecurityGroupIds SecurityGroups SourceDestCheck SubnetId Tags Tenancy
-  UserData Volumes | AvailabilityZone PrivateDnsName PrivateIp PublicDnsName PublicIp
 AWS::EC2::InternetGateway Tags |
 AWS::EC2::NetworkInterface Description GroupSet PrivateIpAddress SourceDestCheck SubnetId Tags |
   PrivateIpAddress
@@ -93,14 +82,9 @@ OS::Glance::WebImage active architecture container_format disk_format extra_prop
   location members min_disk min_ram name os_distro os_version owner protected ramdisk_id tags
   visibility |
 OS::Heat::AccessPolicy AllowedResources |
-OS::Heat::AutoScalingGroup cooldown desired_capacity max_size min_size resource rolling_updates | *
 OS::Heat::Delay actions jitter_multiplier max_jitter min_wait |
 OS::Heat::DeployedServer deployment_swift_data metadata name software_config_transport | name
   os_collect_config
-OS::Heat::InstanceGroup AvailabilityZones LaunchConfigurationName LoadBalancerNames Size Tags |
-  InstanceList
-OS::Heat::ScalingPolicy adjustment_type auto_scaling_group_id cooldown min_adjustment_step
-  scaling_adjustment | alarm_url signal_url
 OS::Heat::SoftwareComponent configs inputs options outputs | config
 OS::Heat::SoftwareDeployment actions config input_values name server signal_transport | *
 OS::Heat::SoftwareDeploymentGroup actions config input_values name servers signal_transport | *

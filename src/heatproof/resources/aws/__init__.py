@@ -1,0 +1,1 @@
+"""The types that Heat has from CloudFormation."""
