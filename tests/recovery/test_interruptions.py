@@ -123,6 +123,7 @@ def test_a_server_deleted_in_mid_move_is_no_failure(site, cli, proxy):
 
 
 @pytest.mark.local
+@exhaustive
 def test_a_stuck_evacuation_gets_no_second_unless_asked(site, cli, proxy):
     stuck, other = site.boot(), site.boot()
     site.kill()
