@@ -49,6 +49,9 @@ class Ledger:
     def __init__(self):
         self.rows, self.random = {}, Random(0)
 
+    def fetch(self, read):
+        """The project has no other config."""
+
     def ours(self, id):
         return self.rows.get(id)
 

@@ -57,6 +57,7 @@ def test_every_type_that_decides_a_change_itself_says_how():
         for method in ("effect", "always_replaced")
         if getattr(type(kind), method) is not getattr(ResourceType, method)
     }
+    deciding.remove("OS::Heat::UpdateWaitConditionHandle")  # It has no property to say it of.
     assert deciding == {name for name, _ in reference.DEPENDS}, "edit reference.DEPENDS"
     assert all(key in CATALOGUE[name].properties for name, key in reference.DEPENDS)
 

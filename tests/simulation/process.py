@@ -78,7 +78,9 @@ class Process:
             random=random,
         )
         store = _WatchedStore(self, world)
-        self.setting = Setting(store, client, world.place, CATALOGUE, random, PACE)
+        login = PasswordLogin(**world.cloud.login("admin"))
+        own = Client(self, login, request_timeout_s=REQUEST_TIMEOUT_S, random=random)
+        self.setting = Setting(store, client, world.place, CATALOGUE, random, PACE, own)
         self.driver = Driver(self.setting)
         self.loop.create_task(self._main(command))
 

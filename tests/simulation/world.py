@@ -66,6 +66,7 @@ class World:
         project = next(p for p in self.cloud.tables["projects"].values() if p["name"] == "demo")
         self.place = Place(f"{BASE_URL}/identity", None, project["id"], "demo")
         self.processes = {}
+        self.site = None  # Where guests reach the stack.
         self.plan = None  # What the latest `up` showed.
         self.on_commit = None  # Called with the stack, at the instant when a goal is committed.
         self.on_step = None  # Called with the process, each time that one has come to an await.
@@ -80,7 +81,8 @@ class World:
     def up(self, goal, parameters=None, *, rollback_on_failure=False, timeout_s=None, **faults):
         """`goal` may be just a template."""
         goal = goal if isinstance(goal, Goal) else goal_of(goal, parameters)
-        return self._run(self.start_up, goal, Options(timeout_s, rollback_on_failure), **faults)
+        options = Options(timeout_s, rollback_on_failure, site=self.site)
+        return self._run(self.start_up, goal, options, **faults)
 
     def down(self, *, retain=(), **faults):
         return self._run(self.start_down, Options(retain=tuple(retain)), **faults)
@@ -117,6 +119,7 @@ class World:
         async def up(process):
             setting = process.setting
             stack = requests.find_here(setting, NAME) or requests.draft(setting, NAME)
+            stack = msgspec.structs.replace(stack, site=options.site or stack.site)
             graph = setting.graph(stack, goal)
             plans = plan_first and not requests.is_under_way(setting, stack, goal)
             self.plan = await foresee(setting, stack, graph, options) if plans else None

@@ -40,7 +40,7 @@ class Guest(NamedTuple):
 
     stack_id: str
     resources: tuple[str, ...]
-    row: Object | None = None  # Its own. During a replacement, a resource has two.
+    rows: tuple[Object, ...] = ()  # Its own first. During a replacement, a resource has two.
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,9 @@ async def by_token(call: Call, token: str) -> Caller:
 async def _by_keystone(call: Call, value: str) -> Caller | None:
     if (identity := await call.service.keystone.identify(value)) is None:
         return None
+    stack_user_role = call.service.config.identity.stack_user_role
+    if stack_user_role in identity.roles:
+        return guests.stack_user(call, identity)
     token = identity.token
     credentials = Credentials(
         token.user_id, token.project_id, identity.roles, identity.is_admin_project

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from heatproof.api import faults, targets
+from heatproof.api import faults, software_configs, targets
 from heatproof.api.call import Call, Reply, truth
 from heatproof.api.stack_views import timestamp
 from heatproof.api.targets import NESTING_TYPES, Target
@@ -74,8 +74,9 @@ def find(
     guest = call.caller.guest
     if guest and not (found and found[0].path in guest.resources):
         raise faults.forbidden()
-    if guest and guest.row and guest.row.resource == found[0].path:
-        found[0].row = guest.row
+    if guest:
+        own = (row for row in guest.rows if row.resource == found[0].path)
+        found[0].row = next(own, found[0].row)
     if not found:
         message = f"The Resource ({resource_name[:255]}) could not be found in Stack {name}."
         raise faults.Fault(404, "ResourceNotFound", message)
@@ -191,11 +192,13 @@ async def metadata_of(resource: Resource) -> Json:
     kind = CATALOGUE[row.type]
     found = await inspection.work_out({"": lambda context: kind.metadata(row, context.about(None))})
     metadata = found[""].value or {}
-    return (
-        metadata
-        if resource.stack.call.caller.guest
-        else inspection.redact_parameters.value(metadata)
-    )
+    call, project_id = resource.stack.call, resource.stack.root.place.project_id
+    if not call.caller.guest:
+        metadata = inspection.redact_parameters.value(metadata)
+    if row.id and isinstance(metadata, dict) and "software_config_transport" in row.properties:
+        deployed = software_configs.deployed_on(call, project_id, row.id)
+        metadata = metadata | ({"deployments": deployed} if deployed else {})
+    return metadata
 
 
 async def metadata(call: Call, name: str, id: str, resource_name: str) -> Reply:
@@ -207,7 +210,7 @@ async def post(call: Call, stack_id: str, message: Message) -> None:
     service = call.service
     if (number := service.store.post(stack_id, message)) is None:
         raise faults.Fault(429, "TooManyRequests", "The stack's inbox is full.", faults.RETRY)
-    service.pool.nudge(stack_id)
+    service.nudge(stack_id)
     waited_s, pause_s = 0.0, 0.005
     while waited_s < _DELIVERY_S and service.store.is_waiting(number):
         await asyncio.sleep(pause_s := min(pause_s * 2, 0.5))
@@ -224,7 +227,7 @@ async def send_signal(resource: Resource, details: Json) -> None:
         raise faults.Fault(
             404, "ResourceNotAvailable", f"The Resource ({resource.name}) is not available."
         )
-    if root.shown.action is Action.SUSPEND:
+    if root.shown.action is Action.SUSPEND and not kind.signalled_when_suspended:
         requests.tell(call.service.store, root, row, "Cannot signal resource during SUSPEND")
         raise faults.not_supported("Signal resource during SUSPEND")
     if mistake := kind.signal_mistake(row, details):

@@ -1,13 +1,16 @@
 """Every route, with its policy rule."""
 
 from heatproof.api import changes, events, language, previews, resources, stacks, types, validation
+from heatproof.api import software_configs as configs
+from heatproof.api import software_deployments as deployments
 from heatproof.api.call import Call, Handler, Reply
-from heatproof.api.cfn import signalling
+from heatproof.api.cfn import actions, signalling
 from heatproof.api.routing import Route
 
 P = "/v1/{project}"
 S = P + "/stacks/{name}/{id}"
 R = S + "/resources/{resource}"
+C, D = P + "/software_configs", P + "/software_deployments"
 
 
 async def versions(call: Call) -> Reply:
@@ -42,6 +45,8 @@ ROUTES = [
         for method in methods.split()
     ),
     # The CFN API
+    Route("GET", "/v1", actions.answer, None),
+    Route("POST", "/v1", actions.answer, None),
     *(
         Route(method, f"/v1/{route}/{arn}", handler, None)
         for method, route, handler in (
@@ -80,6 +85,17 @@ ROUTES = [
         "stacks:list_template_functions",
     ),
     Route("GET", P + "/build_info", language.build_info, "build_info:build_info"),
+    # Software configs and deployments
+    Route("GET", C, configs.index, "software_configs:index"),
+    Route("POST", C, configs.create, "software_configs:create"),
+    Route("GET", C + "/{id}", configs.show, "software_configs:show"),
+    Route("DELETE", C + "/{id}", configs.delete, "software_configs:delete"),
+    Route("GET", D, deployments.index, "software_deployments:index"),
+    Route("POST", D, deployments.create, "software_deployments:create"),
+    Route("GET", D + "/{id}", deployments.show, "software_deployments:show"),
+    Route("PUT", D + "/{id}", deployments.update, "software_deployments:update"),
+    Route("DELETE", D + "/{id}", deployments.delete, "software_deployments:delete"),
+    Route("GET", D + "/metadata/{server}", deployments.metadata, "software_deployments:metadata"),
     # Resources and events
     Route("GET", S + "/resources", resources.index, "resource:index"),
     Route("GET", R, resources.show, "resource:show"),

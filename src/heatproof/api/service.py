@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from random import SystemRandom
 
+from heatproof.api import stack_domain
 from heatproof.api.config import Config
 from heatproof.api.policy import read_policy
 from heatproof.engine.pool import Pool
@@ -56,6 +57,10 @@ class Service:
         self.trusts = Trusts(store, self.keystone, config.identity.trust_roles)
         self.pool = Pool(store, self.trusts, self._unattended, config.limits.active_stacks)
         self._roots: dict[str, dict[str, Root]] = {}
+        self.stack_domain: dict[str, str] = {}  # Empty if guests cannot be given users.
+
+    def nudge(self, stack_id: str) -> None:
+        self.pool.nudge(stack_id)
 
     def place_of(self, user: Identity) -> Place:
         token = user.token
@@ -80,7 +85,7 @@ class Service:
             limits=read_limits(),
             roots=self._roots.setdefault(place.project_id, {}),
         )
-        return Setting(self.store, client, place, CATALOGUE, SystemRandom(), _PACE)
+        return Setting(self.store, client, place, CATALOGUE, SystemRandom(), _PACE, self.own)
 
     def _unattended(self, stack: Stack) -> Setting:
         return self.setting(stack.place, stack.access)
@@ -107,4 +112,6 @@ async def open_service(
             settings.endpoints,
             request_timeout_s=settings.request_timeout_s,
         )
-        yield Service(config, store, transport, settings, own, await own.connect())
+        service = Service(config, store, transport, settings, own, await own.connect())
+        service.stack_domain = await stack_domain.prepare(own, config.identity)
+        yield service

@@ -9,6 +9,7 @@ from heatproof.api.targets import Target, identity_at
 from heatproof.model.stacks import Action, Operation, Progress
 from heatproof.model.values import Json, is_known
 from heatproof.plan.graph import Graph
+from heatproof.resources.heat.stack_users import project_alias
 from heatproof.template.problems import MASK
 
 _MOST_FACES = 2000
@@ -122,6 +123,8 @@ async def details(target: Target, with_outputs: bool) -> dict[str, Json]:
     face = _face(target)
     view = summary(target) | settings(face, target.root.shown)
     view["tags"] = view["tags"] or []
+    projects = target.call.service.store.aliased(project_alias(target.root.id))
+    view["stack_user_project_id"] = next((row.id for _, row in projects), None)
     view["disable_rollback"] = not (target.root.rolls_back and not target.row)
     if with_outputs and not target.deleted:
         view["outputs"] = await outputs(target) if face.has_outputs else []

@@ -1,5 +1,7 @@
 """Reading stacks."""
 
+from dataclasses import replace
+
 from heatproof.api import faults, goals, stack_views, targets
 from heatproof.api.call import Call, Reply, paged
 from heatproof.api.targets import NESTING_TYPES, Target
@@ -29,6 +31,12 @@ def _listed(call: Call) -> list[Target]:
                 Target(call, roots[id], row) for id, row in nested if row.alive and id in roots
             ]
     return found
+
+
+def listed(call: Call, *, nested: bool = False) -> list[Target]:
+    """The live ones that a list shows if it is asked for nothing else."""
+    plain = replace(call, query={"show_nested": [str(nested)]})
+    return [target for target, _ in _page(plain)[0]]
 
 
 def _matches(call: Call, target: Target, view: Json) -> bool:

@@ -98,6 +98,8 @@ def find_live(call: Call, name: str, id: str) -> Target:
 def look_up(call: Call, text: str) -> Target:
     """By name, id or ARN."""
     store, project_id = call.service.store, call.caller.credentials.project_id
+    if (guest := call.caller.guest) and guest.stack_id:
+        project_id = store.stack(guest.stack_id).place.project_id
     arn = _ARN.fullmatch(text)
     if target := _by_id(call, unquote(arn[1]) if arn else text):
         return target

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import click
@@ -114,6 +115,9 @@ def plan(
 @click.option(
     "--rollback-on-failure", is_flag=True, help="Go back to the last applied goal if it fails."
 )
+@click.option(
+    "--signal-address", metavar="HOST:PORT", help="Listen here for guests, who must reach it."
+)
 @_timeout_option
 @_yes_option
 @_cloud_option
@@ -125,6 +129,7 @@ def up(
     parameters: Sequence[str],
     existing: bool,
     rollback_on_failure: bool,
+    signal_address: str | None,
     timeout: float | None,
     yes: bool,
     os_cloud: str | None,
@@ -137,24 +142,27 @@ def up(
 
     async def work(setting: Setting) -> bool:
         stack, goal, graph = _prepare(setting, name, reader)
+        site_for = command.listening.site_for
         if not requests.is_under_way(setting, stack, goal):
-            command.say(
-                "\n".join(text.plan_lines(name, await _plan(setting, stack, graph, options)))
-            )
+            planned = await _plan(setting, stack, graph, options)
+            site = await site_for(setting, stack, signal_address, planned.for_guests)
+            command.say("\n".join(text.plan_lines(name, planned)))
         elif store.has_engine(stack.id):
             raise HeatproofError(
                 f"stack {name} is busy: another process is doing just this. "
                 f"`heatproof resume {name}` follows it, and `heatproof cancel {name}` stops it"
             )
         else:
+            site = await site_for(setting, stack, signal_address, None)
             command.say(
                 f"Carrying on with the interrupted {stack.operation.action.lower()} of {name}."
             )
         if not yes:
             command.confirm("Go ahead?")
         await command.sweep(setting, name, but=stack.id)
+        asked = replace(options, site=site)
         ended = await command.see_through(
-            setting, stack, lambda: requests.set_goal(setting, stack, goal, graph, options)
+            setting, stack, lambda: requests.set_goal(setting, stack, goal, graph, asked)
         )
         return command.conclude(ended)
 

@@ -10,6 +10,7 @@ import click
 from heatproof.cli import text
 from heatproof.cli.connect import connected
 from heatproof.cli.inspect import details
+from heatproof.cli.listening import Listening
 from heatproof.cli.progress import display
 from heatproof.engine.driver import Driver
 from heatproof.engine.setting import Setting
@@ -23,6 +24,7 @@ class Command:
         self.store, self.as_json = store, as_json
         self._os_cloud = os_cloud or click.get_current_context().meta.get("os_cloud")
         self._unfinished: str | None = None
+        self.listening = Listening()
 
     def run(self, work: Callable[[Setting], Awaitable[bool]]) -> bool:
         async def logged_in() -> bool:
@@ -73,7 +75,8 @@ class Command:
         following = asyncio.create_task(view.follow(driver))
         try:
             if stack.operation.running:
-                stack = await driver.finish(stack.id)
+                async with self.listening.during(setting, stack):
+                    stack = await driver.finish(stack.id)
             else:
                 await driver.sweep(stack.id)
             view.catch_up(driver)

@@ -160,7 +160,7 @@ class Executor:
 
     async def _write(self, step: Send) -> None:
         setting, facts, write = self._setting, self._facts, step.write
-        reply = await setting.client.write(write.request, self._journal.check_lease)
+        reply = await setting.write(write.request, self._journal.check_lease)
         facts.now = now = setting.now()
         kind = setting.catalogue[step.row.type]
         row = conclude(kind, facts.objects[step.row.key], write, reply, now)

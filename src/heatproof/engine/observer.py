@@ -85,7 +85,7 @@ class Observer:
         tries = 0
         while True:
             tick = self._facts.next_tick()
-            reply = await setting.client.read(read)
+            reply = await setting.read(read)
             waited_s, tries = setting.now() - began, tries + 1
             # The time alone says little: one reply may be slow, or this process suspended.
             persists_s = waited_s if tries >= _FEWEST_TRIES else 0.0

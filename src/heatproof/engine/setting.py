@@ -1,11 +1,15 @@
 """All that an engine takes from outside. A simulation passes its own of each."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from random import Random
 
+from msgspec.structs import replace
+
+from heatproof.engine.software import find_config
 from heatproof.model.goal import Goal
+from heatproof.model.requests import SOFTWARE_CONFIGS, STACK_DOMAIN, Outcome, Read, Reply, Request
 from heatproof.model.stacks import Place, Stack
 from heatproof.openstack.client import Client
 from heatproof.plan.graph import Graph
@@ -13,6 +17,8 @@ from heatproof.resources.base import ResourceType
 from heatproof.store.store import Store
 from heatproof.template.definitions import StackIdentity
 from heatproof.template.load import load
+
+_NO_LOGIN = Reply(Outcome.REFUSED, message="only the service manages a stack's users; use its API")
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,21 @@ class Setting:
     catalogue: Mapping[str, ResourceType]
     random: Random
     pace: Pace = Pace()
+    own: Client | None = None  # With a service's own login.
+
+    async def read(self, read: Read) -> Reply:
+        if read.service == SOFTWARE_CONFIGS:
+            config, _ = find_config(self.store, self.place.project_id, read.path.removeprefix("/"))
+            return Reply(Outcome.OK, 200, config) if config else Reply(Outcome.NOT_FOUND, 404)
+        if read.service != STACK_DOMAIN:
+            return await self.client.read(read)
+        return await self.own.read(replace(read, service="identity")) if self.own else _NO_LOGIN
+
+    async def write(self, request: Request, before_send: Callable[[], None]) -> Reply:
+        if request.service != STACK_DOMAIN:
+            return await self.client.write(request, before_send)
+        request = replace(request, service="identity")
+        return await self.own.write(request, before_send) if self.own else _NO_LOGIN
 
     def now(self) -> float:
         return self.store.now()

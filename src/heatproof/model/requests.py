@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from heatproof.model.values import Json
 
+# Two more services. One is Keystone under the service's own login, and one is heatproof's store.
+STACK_DOMAIN, SOFTWARE_CONFIGS = "stack domain", "software config"
+
 
 class Read(Struct, frozen=True, cache_hash=True):
     """A GET. It is hashable, because observations are kept under the read that made them.

@@ -107,6 +107,7 @@ class GuestSite(Struct, frozen=True, omit_defaults=True):
     auth_url: str = ""  # These three are set where guests can be given Keystone users.
     domain_id: str = ""
     role_id: str = ""
+    listen: str = ""  # HOST:PORT, if it is the command line that listens.
 
 
 class Output(Struct, frozen=True, omit_defaults=True):

@@ -189,7 +189,7 @@ class Context:
         return used.id in list(self.kind(user).needs(user.properties, user.seen))
 
     def retained(self, row: Object) -> bool:
-        if row.surplus:
+        if row.surplus or not self.kind(row).retainable:
             return False
         if row.owner:
             owner = self.facts.objects.get(row.owner)

@@ -60,6 +60,7 @@ class Preview(Struct):
     irreversible: list[Note] = []
     problems: list[Note] = []  # The operation would fail on these.
     missing: list[Note] = []  # Of those, names that the cloud does not know.
+    for_guests: dict[str, bool] = {}  # Resources that give out an address: whether they must.
 
     @property
     def is_empty(self) -> bool:
@@ -178,6 +179,8 @@ class _Previewer:
         self.plan.resources.append(entry)
         if node.definition.external_id:
             return
+        if (must := kind.needs_address(choice.want)) is not False:
+            self.plan.for_guests[node.name] = bool(must)
         wanted = [(kind, kind.wire(choice.want, [None] * len(choice.parts)), row)]
         wanted += [
             (self.context.facts.catalogue[part.type], part.want, part.row) for part in choice.parts
@@ -211,7 +214,8 @@ class _Previewer:
         if choice.changes:
             return Verb.UPDATE if choice.certain else Verb.MAY_REPLACE
         if any(part.row is None for part in choice.parts):
-            entry.reason = "a port of it has to be made again"
+            lacking = next(part.type for part in choice.parts if part.row is None)
+            entry.reason = f"a {lacking.rpartition(':')[2].lower()} of it has to be made again"
         elif not row.status.endswith("COMPLETE"):
             entry.reason = f"it is {row.status}"
         elif not row.external and (failure := kind.failure(row, choice.body or {"status": ""})):

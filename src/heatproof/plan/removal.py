@@ -37,7 +37,11 @@ def remove(context: Context, row: Object, why: str = "") -> Step:
             return Record(with_status(retained, "DELETE_SKIPPED", now, "retained in the cloud"))
         if row.status != "DELETE_IN_PROGRESS":
             # An object that the engine added has no events of its own.
-            note = f"{why} (its port {row.id})" if why and row.owner else None
+            note = (
+                f"{why} (its {row.type.rpartition(':')[2].lower()} {row.id})"
+                if why and row.owner
+                else None
+            )
             return Record(with_status(row, "DELETE_IN_PROGRESS", now, why), note)
         body = kind.read(row, world)
         if body is None:

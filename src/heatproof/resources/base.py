@@ -103,6 +103,8 @@ class ResourceType:
     uses_metadata: ClassVar[bool] = False  # It is given the resource's `metadata` in its data.
     may_be_external: ClassVar[bool] = False  # With a `collection`, it always may.
     takes_signals: ClassVar[bool] = False
+    signalled_when_suspended: ClassVar[bool] = False
+    retainable: ClassVar[bool] = True  # As a part, it stays if its main object does.
 
     # The template
 

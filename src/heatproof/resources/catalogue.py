@@ -15,8 +15,10 @@ from heatproof.resources.cinder.volume import Volume
 from heatproof.resources.heat.autoscaling import AutoScalingGroup
 from heatproof.resources.heat.configs import CONFIG_TYPES
 from heatproof.resources.heat.groups import ResourceChain, ResourceGroup
+from heatproof.resources.heat.guest_types import GUEST_TYPES
 from heatproof.resources.heat.retired import RETIRED_TYPES
 from heatproof.resources.heat.scaling_policy import ScalingPolicy
+from heatproof.resources.heat.stack_users import StackProject, StackUser
 from heatproof.resources.heat.stacks import CloudFormationStack, HeatStack
 from heatproof.resources.heat.test_resource import TestResource
 from heatproof.resources.heat.values import Nothing, RandomString, Value
@@ -36,7 +38,18 @@ _TYPES: tuple[type[ResourceType], ...] = (
     CloudFormationStack, HeatStack, ResourceChain, ResourceGroup,
     AutoScalingGroup, AwsAutoScalingGroup, AwsScalingPolicy, Instance, InstanceGroup,
     LaunchConfiguration, ScalingPolicy,
+    *GUEST_TYPES,
     *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 
-CATALOGUE: Mapping[str, ResourceType] = {kind.name: kind() for kind in _TYPES}
+_PARTS = {kind.name: kind() for kind in (StackProject, StackUser)}
+
+
+class _Catalogue(dict[str, ResourceType]):
+    """A row finds a type that is only ever a part. No listing shows it, and no template has it."""
+
+    def __missing__(self, name: str) -> ResourceType:
+        return _PARTS[name]
+
+
+CATALOGUE: Mapping[str, ResourceType] = _Catalogue({kind.name: kind() for kind in _TYPES})

@@ -13,6 +13,11 @@ from heatproof.template.schema import FORBID, REPLACE, UPDATE, List, Map, Proper
 # Where a type's `effect` or `always_replaced` goes by more than the property's `on_change`.
 DEPENDS = {
     ("OS::Cinder::Volume", "size"): "A larger size extends it, and a smaller one is refused.",
+    **{
+        (f"OS::Heat::{name}Deployment", "input_values"): "A change to an input that has "
+        "`replace_on_change` replaces it."
+        for name in ("Software", "Structured")
+    },
     ("OS::Heat::TestResource", "value"): "A change replaces it if `update_replace` is true.",
     ("OS::Neutron::Port", "replacement_policy"): "With `REPLACE_ALWAYS`, every update replaces it.",
     ("OS::Nova::Server", "flavor"): "`flavor_update_policy` decides: resize or replace.",

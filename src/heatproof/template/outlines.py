@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 # A type, its properties, a bar and its attributes. A star stands for any name.
 _TABLE = """\
-AWS::CloudFormation::WaitCondition Count Handle Timeout | Data
-AWS::CloudFormation::WaitConditionHandle |
 AWS::EC2::EIP Domain InstanceId | AllocationId
 AWS::EC2::EIPAssociation AllocationId EIP InstanceId NetworkInterfaceId |
 AWS::EC2::InternetGateway Tags |
@@ -26,8 +24,6 @@ AWS::EC2::VolumeAttachment Device InstanceId VolumeId |
 AWS::ElasticLoadBalancing::LoadBalancer AppCookieStickinessPolicy AvailabilityZones HealthCheck
   Instances LBCookieStickinessPolicy Listeners SecurityGroups Subnets | CanonicalHostedZoneName
   CanonicalHostedZoneNameID DNSName SourceSecurityGroup.GroupName SourceSecurityGroup.OwnerAlias
-AWS::IAM::AccessKey Serial Status UserName | SecretAccessKey UserName
-AWS::IAM::User Groups LoginProfile Path Policies |
 AWS::S3::Bucket AccessControl Tags WebsiteConfiguration | DomainName WebsiteURL
 OS::Aodh::Alarm alarm_actions alarm_queues comparison_operator description enabled
   evaluation_periods insufficient_data_actions insufficient_data_queues matching_metadata meter_name
@@ -81,25 +77,8 @@ OS::Designate::Zone attributes description email masters name primaries ttl type
 OS::Glance::WebImage active architecture container_format disk_format extra_properties id kernel_id
   location members min_disk min_ram name os_distro os_version owner protected ramdisk_id tags
   visibility |
-OS::Heat::AccessPolicy AllowedResources |
-OS::Heat::Delay actions jitter_multiplier max_jitter min_wait |
-OS::Heat::DeployedServer deployment_swift_data metadata name software_config_transport | name
-  os_collect_config
-OS::Heat::SoftwareComponent configs inputs options outputs | config
-OS::Heat::SoftwareDeployment actions config input_values name server signal_transport | *
-OS::Heat::SoftwareDeploymentGroup actions config input_values name servers signal_transport | *
-OS::Heat::SoftwareDeployments actions config input_values name servers signal_transport | *
-OS::Heat::StructuredDeployment actions config input_key input_values input_values_validate name
-  server signal_transport | *
-OS::Heat::StructuredDeploymentGroup actions config input_key input_values input_values_validate name
-  servers signal_transport | *
-OS::Heat::StructuredDeployments actions config input_key input_values input_values_validate name
-  servers signal_transport | *
 OS::Heat::SwiftSignal count handle timeout | data
 OS::Heat::SwiftSignalHandle | curl_cli endpoint token
-OS::Heat::UpdateWaitConditionHandle |
-OS::Heat::WaitCondition count handle timeout | data
-OS::Heat::WaitConditionHandle signal_transport | curl_cli endpoint signal token
 OS::Ironic::Port address extra is_smartnic local_link_connection node physical_network portgroup
   pxe_enabled | address extra internal_info is_smartnic local_link_connection node_uuid
   physical_network portgroup_uuid pxe_enabled

@@ -19,6 +19,14 @@ UPDATE_POLICIES: Mapping[str, Mapping[str, Property]] = {
         "rolling_update": Map({**_BATCH, "min_in_service": Integer(minimum=0)}),
         "batch_create": Map(_BATCH),
     },
+    **{
+        f"OS::Heat::{kind}Deployment{plural}": {
+            "rolling_update": Map(_BATCH),
+            "batch_create": Map(_BATCH),
+        }
+        for kind in ("Software", "Structured")
+        for plural in ("Group", "s")
+    },
     "OS::Heat::AutoScalingGroup": {},
     "OS::Heat::InstanceGroup": {"RollingUpdate": _INSTANCES},
     "AWS::AutoScaling::AutoScalingGroup": {"AutoScalingRollingUpdate": _INSTANCES},

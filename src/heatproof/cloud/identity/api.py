@@ -37,7 +37,7 @@ def list_versions(request: Request) -> Reply:
 
 
 def show_version(request: Request) -> Reply:
-    return 200, {"version": _version(request)}
+    return 200, {"version": _version(request), "heatproof": "local cloud"}
 
 
 def _served(route: Route) -> Route:

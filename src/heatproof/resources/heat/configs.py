@@ -5,6 +5,7 @@ A config never changes: a new text is a new object with a new id, which its user
 
 import json
 import posixpath
+import re
 import uuid
 from collections.abc import Mapping
 from email.message import Message
@@ -14,15 +15,16 @@ from typing import ClassVar
 import yaml
 
 from heatproof.model.objects import Object
+from heatproof.model.requests import SOFTWARE_CONFIGS, Read
 from heatproof.model.values import UNKNOWN, Json, Properties, is_known
-from heatproof.resources.base import Attribute, ResourceType
+from heatproof.resources.base import Attribute, Mistakes, ResourceType
 from heatproof.resources.heat import mime
 from heatproof.resources.world import Refusal, World
 from heatproof.template.limits import OverLimit, allow_text
 from heatproof.template.schema import Anything, Boolean, List, Map, Property, String
 
-_UNGROUPED = "Heat::Ungrouped"
-_GROUP = String(default=_UNGROUPED, doc="Names the tool that a deployment hands the config to.")
+UNGROUPED = "Heat::Ungrouped"
+_GROUP = String(default=UNGROUPED, doc="Names the tool that a deployment hands the config to.")
 _SLOT: dict[str, Property] = {
     "name": String(required=True),
     "description": String(),
@@ -38,39 +40,68 @@ _FOR_DEPLOYMENTS: dict[str, Property] = {
     "outputs": List(Map({**_SLOT, "error_output": Boolean(default=False)})),
     "options": Map(),
 }
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+def look_up(id: str, world: World) -> Json:
+    """The project's config that has this id, or None."""
+    row = world.ours(id)
+    if row and row.type in _BY_NAME:
+        return described(row, world)
+    return world.fetch(Read(SOFTWARE_CONFIGS, f"/{id}")) if not row and _ID.fullmatch(id) else None
 
 
 def expand(value: str, world: World) -> str:
     """The text of the config that has this id or, if there is none, the value itself."""
-    row = world.ours(value)
-    if row is None or row.type not in _BY_NAME:
+    if (config := look_up(value, world)) is None:
         return value
-    content = _content(row, world)
-    if isinstance(content, dict):
-        raise Refusal(
-            f"{row.resource} is a StructuredConfig, which holds a map and not text; "
-            "use a SoftwareConfig or a CloudConfig"
+    if not isinstance(config["config"], str | None):
+        row = world.ours(value)
+        what = (
+            f"{row.resource} is a {row.type.rpartition(':')[2]}" if row else f"{value} is a config"
         )
-    return content or ""
+        raise Refusal(
+            f"{what}, which holds a map and not text; use a SoftwareConfig or a CloudConfig"
+        )
+    return config["config"] or ""
 
 
-def _content(row: Object, world: World) -> Json:
+def actions_of(component: Json) -> list[str]:
+    entries = component.get("configs")
+    entries = (
+        [each for each in entries if isinstance(each, dict)] if isinstance(entries, list) else []
+    )
+    listed = (each.get("actions") for each in entries)
+    return [action for each in listed if isinstance(each, list) for action in each]
+
+
+def _content(row: Object, world: World | None) -> Json:
     if "config" in row.data:
         return row.data["config"]
     return _BY_NAME[row.type].render(row.properties, world)
 
 
+def shown_inputs(inputs: list[Json]) -> list[Json]:
+    return [
+        {key: value for key, value in each.items() if (key, value) != ("replace_on_change", False)}
+        for each in inputs
+    ]
+
+
 def _shown(row: Object, body: Json, world: World) -> Json:
+    return described(row, world) if row.id and is_known(row.properties) else UNKNOWN
+
+
+def described(row: Object, world: World | None = None) -> dict[str, Json]:
+    """One that is built needs no world."""
     given = row.properties
-    if row.id is None or not is_known(given):
-        return UNKNOWN
     return {
         "id": row.id,
         "name": row.default_name,
-        "group": given.get("group", _UNGROUPED),
+        "group": "component" if "configs" in given else given.get("group", UNGROUPED),
         "config": _content(row, world),
-        "inputs": given.get("inputs", []),
+        "inputs": shown_inputs(given.get("inputs", [])),
         "outputs": given.get("outputs", []),
         "options": given.get("options", {}),
     }
@@ -83,7 +114,7 @@ class _Config(ResourceType):
         "show": Attribute("The config with its id, group, inputs, outputs and options.", _shown),
     }
 
-    def render(self, properties: Properties, world: World) -> Json:
+    def render(self, properties: Properties, world: World | None) -> Json:
         """It needs no id, so a plan can tell that an unchanged config replaces no server."""
         return properties.get("config")
 
@@ -107,11 +138,37 @@ class StructuredConfig(_Config):
     properties = {"config": Map(doc="Stays a map, so it cannot be user data."), **_FOR_DEPLOYMENTS}
 
 
+class SoftwareComponent(_Config):
+    name = "OS::Heat::SoftwareComponent"
+    properties = {
+        "configs": List(
+            Map(
+                {
+                    "actions": List(String(), default=["CREATE", "UPDATE"], minimum=1),
+                    "config": String(),
+                    "tool": String(required=True),
+                }
+            ),
+            required=True,
+            minimum=1,
+        ),
+        **{key: each for key, each in _FOR_DEPLOYMENTS.items() if key != "group"},
+    }
+
+    def mistakes(self, properties: Properties) -> Mistakes:
+        actions = [each for each in actions_of(properties) if isinstance(each, str)]
+        if len(set(actions)) < len(actions):
+            yield "configs", "a component cannot have more than one config for the same action"
+
+    def render(self, properties: Properties, world: World | None) -> Json:
+        return {"configs": properties["configs"]}
+
+
 class CloudConfig(_Config):
     name = "OS::Heat::CloudConfig"
     properties = {"cloud_config": Map(doc="Written out as YAML, under `#cloud-config`.")}
 
-    def render(self, properties: Properties, world: World) -> Json:
+    def render(self, properties: Properties, world: World | None) -> Json:
         if not is_known(properties):
             return UNKNOWN
         # A value that is used twice would get a YAML anchor, but not after a trip to the store.
@@ -141,9 +198,10 @@ class MultipartMime(_Config):
         "group": _GROUP,
     }
 
-    def render(self, properties: Properties, world: World) -> Json:
+    def render(self, properties: Properties, world: World | None) -> Json:
         if not is_known(properties["parts"]):
             return UNKNOWN
+        assert world is not None
         parts: list[Message] = []
         length = 0
         for entry in properties["parts"]:
@@ -164,5 +222,6 @@ class MultipartMime(_Config):
         return {"config": _content(row, world)}
 
 
-CONFIG_TYPES = (CloudConfig, MultipartMime, SoftwareConfig, StructuredConfig)
+CONFIG_TYPES = (CloudConfig, MultipartMime, SoftwareComponent, SoftwareConfig, StructuredConfig)
 _BY_NAME = {kind.name: kind() for kind in CONFIG_TYPES}
+NAMES = list(_BY_NAME)

@@ -36,6 +36,10 @@ def new_keys(random: Random) -> dict[str, Json]:
     return {ACCESS_KEY: new_id(random), SECRET: f"{random.getrandbits(160):040x}"}
 
 
+def aliases(row: Object) -> tuple[str, ...]:
+    return (row.data[ACCESS_KEY],) if ACCESS_KEY in row.data and not row.surplus else ()
+
+
 def token_of(row: Object) -> str:
     return f"{TOKEN_PREFIX}{row.data[ACCESS_KEY]}.{row.data[SECRET]}"
 
@@ -118,7 +122,7 @@ class Reachable(ResourceType):
         return new_keys(random)
 
     def aliases(self, row: Object) -> tuple[str, ...]:
-        return (row.data[ACCESS_KEY],) if ACCESS_KEY in row.data else ()
+        return aliases(row)
 
     def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
         return kept_site(row, world)

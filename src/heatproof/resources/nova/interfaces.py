@@ -45,7 +45,7 @@ def own_ports(properties: Properties, world: World) -> list[Properties]:
     return ports
 
 
-def wire(properties: Properties, own_port_ids: list[str | None]) -> Properties:
+def wire(properties: Properties, own_port_ids: Iterable[str | None]) -> Properties:
     made = iter(own_port_ids)
     networks = entries(properties, "networks")
     return {

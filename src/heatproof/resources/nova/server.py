@@ -7,6 +7,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Hashable, Iterable
+from random import Random
 
 from heatproof.model.objects import Object
 from heatproof.model.requests import Request
@@ -16,10 +17,11 @@ from heatproof.model.values import Json, Properties
 from heatproof.resources import links
 from heatproof.resources.base import CloudType, Mistakes, Release, id_of, mark_text, name_of
 from heatproof.resources.collections import PORTS, SERVERS, VOLUMES
+from heatproof.resources.heat import signals, stack_users, transports
 from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.port import Port
 from heatproof.resources.neutron.router import ROUTE_OUT
-from heatproof.resources.nova import disks, interfaces, resize, server_schema, user_data
+from heatproof.resources.nova import disks, interfaces, polling, resize, server_schema, user_data
 from heatproof.resources.world import Refusal, Waiting, World, require
 from heatproof.template.schema import REPLACE, OnChange
 
@@ -36,6 +38,7 @@ class Server(CloudType):
     name_limit = 53
     set_after_create = ("tags",)
     uses_metadata = True
+    secret_data = (signals.SECRET,)
 
     def mistakes(self, properties: Properties) -> Mistakes:
         return server_schema.mistakes(properties)
@@ -59,14 +62,33 @@ class Server(CloudType):
         return {**body, "tags": [tag for tag in body.get("tags") or () if tag != mark_text(row)]}
 
     def parts(self, properties: Properties, world: World) -> list[tuple[str, Properties]]:
-        return [(Port.name, port) for port in interfaces.own_ports(properties, world)]
+        ports = [(Port.name, port) for port in interfaces.own_ports(properties, world)]
+        return [*ports, *polling.parts(properties, world)]
 
     def wire(self, properties: Properties, part_ids: list[str | None]) -> Properties:
-        return interfaces.wire(properties, part_ids)
+        ids = iter(part_ids)
+        return stack_users.wire(interfaces.wire(properties, ids), list(ids))
+
+    # Its guest
+
+    def needs_address(self, properties: Properties) -> bool | None:
+        return None if polling.is_asked(properties) else False
+
+    def generate(self, properties: Properties, random: Random) -> dict[str, Json]:
+        return signals.new_keys(random) if polling.is_asked(properties) else {}
+
+    def aliases(self, row: Object) -> tuple[str, ...]:
+        return signals.aliases(row)
+
+    def metadata(self, row: Object, world: World) -> Json:
+        if not polling.is_asked(row.properties):
+            return super().metadata(row, world)
+        return transports.with_collectors(row.metadata, transports.collector(row, world), "ec2")
 
     # Creating
 
     def create(self, row: Object, world: World) -> Write | None:
+        polling.keep_site(row, world)
         if write := interfaces.prepare_boot(row, world):
             return write
         given, held_back = row.properties, disks.handed_over(row, world)
@@ -208,7 +230,8 @@ class Server(CloudType):
     # Links
 
     def needs(self, properties: Properties, seen: Json) -> Iterable[str]:
-        return [*interfaces.port_ids(properties), *disks.given_volumes(properties)]
+        users = stack_users.needs(properties)
+        return [*interfaces.port_ids(properties), *disks.given_volumes(properties), *users]
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         return [*interfaces.claims(properties), *disks.claims(properties, id)]

@@ -16,6 +16,7 @@ from heatproof.resources.base import (
     without_mark,
 )
 from heatproof.resources.collections import FLOATING_IPS, NETWORKS, SERVERS, SUBNETS
+from heatproof.resources.heat import transports
 from heatproof.resources.neutron.base import ports_where
 from heatproof.resources.neutron.network import Subnet
 from heatproof.resources.neutron.port import EXTRA_PROPERTIES
@@ -28,8 +29,6 @@ _DISK: dict[str, Property] = {
     "volume_id": String(refers_to="volume"),
     "volume_size": Integer(),
 }
-_TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
-_NO_DEPLOYMENTS = "Matters only to software deployments."
 
 PROPERTIES: dict[str, Property] = {
     "name": String(on_change=UPDATE),
@@ -87,21 +86,13 @@ PROPERTIES: dict[str, Property] = {
     "admin_user": String(doc="Has no effect, as in Heat."),
     "availability_zone": String(),
     "config_drive": Boolean(),
-    "deployment_swift_data": Map(
-        {"container": String(minimum=1), "object": String(minimum=1)},
-        default={},
-        on_change=UPDATE,
-        doc=_NO_DEPLOYMENTS,
-    ),
     "diskConfig": String(allowed=("AUTO", "MANUAL")),
     "key_name": String(refers_to="keypair"),
     "metadata": Map(default={}, on_change=UPDATE),
     "personality": Map(default={}),
     "reservation_id": String(doc="Has no effect: Nova assigns its own."),
     "scheduler_hints": Map(),
-    "software_config_transport": String(
-        default="POLL_SERVER_CFN", on_change=UPDATE, allowed=_TRANSPORTS, doc=_NO_DEPLOYMENTS
-    ),
+    **transports.POLLING_PROPERTIES,
     "tags": List(String(), on_change=UPDATE),
 }
 
@@ -217,6 +208,11 @@ def console_url(row: Object, kind: str, world: World) -> Json:
     return reply and reply["remote_console"]["url"]
 
 
+def _polling(row: Object, body: Json, world: World) -> Json:
+    polling = transports.collector(row, world)
+    return polling and transports.with_collectors(row.metadata, polling, "ec2")["os-collect-config"]
+
+
 def _of_interfaces(read: Callable[[Object, Json, World], Json], *more: str) -> Attribute:
     shown = ("name", "fixed_ips", "no_fixed_ips", *more)
     return Attribute(read=read, follows=("networks",), indirect=shown)
@@ -235,6 +231,8 @@ ATTRIBUTES = attributes(
     instance_name=Attribute(read=lambda _, body, __: body.get("OS-EXT-SRV-ATTR:instance_name")),
     name=Attribute(follows=("name",)),
     networks=_of_interfaces(lambda row, _, world: _by_network(row, world, False)),
-    os_collect_config=Attribute(_NO_DEPLOYMENTS, lambda *_: {}),
+    os_collect_config=Attribute(
+        "How the guest polls, with its credentials.", _polling, ("software_config_transport",)
+    ),
     tags=Attribute(follows=("tags",)),
 )

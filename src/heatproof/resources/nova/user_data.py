@@ -1,16 +1,16 @@
 """Turns `user_data` into what a guest receives, in each of Heat's three formats.
 
-The parts have Heat's names, types and order, since cloud-init and guests' tools go by those. What
-would tell the guest to poll Heat is left out. The same row always gives the same bytes.
+The parts have Heat's names, types and order, since cloud-init and guests' tools go by those. A
+guest is told where to poll only if the stack has an address. A row always gives the same bytes.
 """
 
 import base64
 import json
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from heatproof.model.objects import Object
 from heatproof.model.values import Json
-from heatproof.resources.heat import configs, mime
+from heatproof.resources.heat import configs, mime, signals, transports
 from heatproof.resources.nova import guest_scripts
 from heatproof.resources.world import Refusal, World
 
@@ -23,15 +23,18 @@ def for_server(row: Object, world: World) -> str | None:
     text, format = row.properties["user_data"], row.properties["user_data_format"]
     if format != "HEAT_CFNTOOLS":
         text = configs.expand(text, world)
-    return encode(text, format, row.data.get("metadata"))
+    cfn_url = row.data.get(signals.SITE, {}).get("cfn_url", "")
+    return encode(text, format, row.data.get("metadata"), transports.collector(row, world), cfn_url)
 
 
-def encode(user_data: str, format: str, metadata: Json) -> str | None:
+def encode(
+    user_data: str, format: str, metadata: Json, polling: Json = None, cfn_url: str = ""
+) -> str | None:
     """Base64, for Nova. None if there is nothing for the guest."""
     if format == "HEAT_CFNTOOLS":
-        text = _multipart(user_data, format, metadata)
+        text = _multipart(user_data, format, metadata, cfn_url)
     elif format == "SOFTWARE_CONFIG":
-        metadata = _with_collectors(metadata or {})
+        metadata = transports.with_collectors(metadata, polling or {}, "ec2")
         text = _ignition(user_data, metadata) or _multipart(user_data, format, metadata)
     else:
         text = user_data
@@ -43,14 +46,7 @@ def encode(user_data: str, format: str, metadata: Json) -> str | None:
     return encoded or None
 
 
-def _with_collectors(metadata: Json) -> Json:
-    """Has os-collect-config read what the guest was booted with."""
-    given = metadata.get("os-collect-config")
-    settings = {**(given if isinstance(given, dict) else {}), "collectors": ["ec2", "local"]}
-    return {"deployments": [], **metadata, "os-collect-config": settings}
-
-
-def _multipart(user_data: str, format: str, metadata: Json) -> str:
+def _multipart(user_data: str, format: str, metadata: Json, cfn_url: str = "") -> str:
     parts = [
         mime.part(guest_scripts.OUTPUT_LOGGING, "cloud-config", "cloud-config"),
         mime.part(guest_scripts.BOOTHOOK, "cloud-boothook", "boothook.sh"),
@@ -64,7 +60,22 @@ def _multipart(user_data: str, format: str, metadata: Json) -> str:
         parts += mime.parts_of(user_data) or [mime.part(user_data)]
     if metadata:
         parts.append(mime.part(json.dumps(metadata), _FOR_CFNTOOLS, "cfn-init-data"))
+    if cfn_url:
+        parts.append(mime.part(f"{cfn_url}/", _FOR_CFNTOOLS, "cfn-metadata-server"))
+        parts.append(mime.part(_boto_config(cfn_url), _FOR_CFNTOOLS, "cfn-boto-cfg"))
     return mime.join(parts)
+
+
+def _boto_config(cfn_url: str) -> str:
+    url = urlsplit(cfn_url)
+    settings = {
+        "debug": 0,
+        "is_secure": int(url.scheme == "https"),
+        "https_validate_certificates": 1,
+        "cfn_region_name": "heat",
+        "cfn_region_endpoint": url.hostname,
+    }
+    return "\n".join(["[Boto]", *(f"{key} = {value}" for key, value in settings.items())])
 
 
 def _ignition(user_data: str, metadata: Json) -> str | None:

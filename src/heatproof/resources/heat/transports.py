@@ -1,0 +1,94 @@
+"""The ways in which a guest signals, and learns of its deployments."""
+
+import math
+from collections.abc import Iterable
+from typing import NoReturn
+
+from heatproof.model.objects import Object
+from heatproof.model.values import Json, Properties
+from heatproof.resources.heat import signals, stack_users
+from heatproof.resources.world import Refusal, Waiting, World
+from heatproof.template.schema import UPDATE, Map, Property, String
+
+SIGNALS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL")
+_ELSEWHERE = {
+    "TEMP_URL_SIGNAL": "Swift",
+    "POLL_TEMP_URL": "Swift",
+    "ZAQAR_SIGNAL": "Zaqar",
+    "ZAQAR_MESSAGE": "Zaqar",
+}
+POLLING_PROPERTIES: dict[str, Property] = {
+    "software_config_transport": String(
+        default="POLL_SERVER_CFN",
+        on_change=UPDATE,
+        allowed=("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE"),
+        doc="How the guest learns of deployments. Swift and Zaqar are not supported.",
+    ),
+    "deployment_swift_data": Map(
+        {"container": String(minimum=1), "object": String(minimum=1)},
+        default={},
+        on_change=UPDATE,
+        doc="Matters only to `POLL_TEMP_URL`.",
+    ),
+}
+
+
+def parts_for(transport: Json, world: World) -> list[tuple[str, Properties]]:
+    if transport in _ELSEWHERE:
+        raise Refusal(
+            f"{transport} needs {_ELSEWHERE[transport]}, which heatproof does not use; "
+            "the default transport needs no other service"
+        )
+    has_user = transport in ("HEAT_SIGNAL", "POLL_SERVER_HEAT")
+    return stack_users.parts(world, transport) if has_user else []
+
+
+def await_guest(what: str, world: World, until: float = math.inf) -> NoReturn:
+    """A signal wakes the wait. A guest may take hours, so a stopping operation does not wait."""
+    if world.operation.stopping:
+        raise Refusal(f"the operation stopped while waiting for {what}")
+    raise Waiting(what, until=until)
+
+
+class Signalling(signals.Reachable):
+    """A type with the property `signal_transport`."""
+
+    def parts(self, properties: Properties, world: World) -> list[tuple[str, Properties]]:
+        return parts_for(properties.get("signal_transport"), world)
+
+    def wire(self, properties: Properties, part_ids: list[str | None]) -> Properties:
+        return stack_users.wire(properties, part_ids)
+
+    def needs(self, properties: Properties, seen: Json) -> Iterable[str]:
+        return stack_users.needs(properties)
+
+
+def collector(row: Object, world: World) -> dict[str, Json]:
+    """os-collect-config's section for polling, or none if the guest was told no address."""
+    if signals.ACCESS_KEY not in row.data or signals.SITE not in row.data:
+        return {}
+    stack, name = signals.address_of(row, world.stack)
+    if user := stack_users.credentials(row, world):
+        shown = ("user_id", "password", "auth_url", "project_id", "region_name")
+        where = {"stack_id": signals.stack_path(stack), "resource_name": name}
+        return {"heat": {key: user[key] for key in shown} | where}
+    if row.properties["software_config_transport"] != "POLL_SERVER_CFN":
+        return {}
+    return {
+        "cfn": {
+            "metadata_url": f"{signals.require_site(row, world).cfn_url}/",
+            "access_key_id": row.data[signals.ACCESS_KEY],
+            "secret_access_key": row.data[signals.SECRET],
+            "stack_name": stack.name,
+            "path": f"{name}.Metadata",
+        }
+    }
+
+
+def with_collectors(metadata: Json, polling: dict[str, Json], *first: str) -> dict[str, Json]:
+    """A server's metadata. The API fills in the deployments, which any stack may have made."""
+    metadata = metadata if isinstance(metadata, dict) else {}
+    given = metadata.get("os-collect-config")
+    settings = {**(given if isinstance(given, dict) else {}), **polling}
+    settings["collectors"] = [*first, *polling, "local"]
+    return {"deployments": [], **metadata, "os-collect-config": settings}

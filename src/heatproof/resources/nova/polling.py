@@ -1,0 +1,29 @@
+"""What a server needs so that its guest can poll for deployments.
+
+A server can do without: on the command line, one that cannot poll boots all the same, and only a
+deployment on it is refused.
+"""
+
+from heatproof.model.objects import Object, State
+from heatproof.model.values import Properties
+from heatproof.resources.heat import signals, stack_users, transports
+from heatproof.resources.world import Noting, World
+
+
+def is_asked(properties: Properties) -> bool:
+    return properties.get("user_data_format") == "SOFTWARE_CONFIG"
+
+
+def parts(properties: Properties, world: World) -> list[tuple[str, Properties]]:
+    if not is_asked(properties):
+        return []
+    transport = properties["software_config_transport"]
+    can_have_user = transport == "POLL_SERVER_HEAT" and stack_users.are_available(world)
+    return transports.parts_for(transport, world) if world.stack.owner or can_have_user else []
+
+
+def keep_site(row: Object, world: World) -> None:
+    """Before the first boot request, so that a repeated one is the same."""
+    is_told = row.properties.get("user_data_format") != "RAW" and world.stack.site
+    if is_told and row.state is State.PLANNED and signals.SITE not in row.data:
+        raise Noting(signals.kept_site(row, world))
