@@ -142,7 +142,7 @@ async def _with_fetched(call: Call, goal: Goal) -> Goal:
     pending += [Document(name, text) for name, text in files.items() if "://" in text]
     while pending:
         document = pending.pop()
-        if "://" not in document.text:
+        if "://" not in document.text and "TemplateURL" not in document.text:
             continue
         root = parse(document.name, document.text, Problems(), all_secret=True)
         for url in _template_urls(root.plain() if root else None):
@@ -161,7 +161,10 @@ def _template_urls(document: Json) -> Iterator[str]:
         for key, each in value.items():
             if isinstance(each, dict):
                 pending.append((each, in_registry or key == "resource_registry"))
+            elif isinstance(each, str) and key == "TemplateURL":
+                if "://" in each or each.startswith("/"):
+                    yield each
             elif isinstance(each, str) and each.startswith(("http://", "https://")):
                 is_type = in_registry or key in ("type", "Type")
-                if key == "TemplateURL" or (is_type and each.endswith((".yaml", ".template"))):
+                if is_type and each.endswith((".yaml", ".template")):
                     yield each
