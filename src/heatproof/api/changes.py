@@ -13,6 +13,7 @@ from heatproof.model.goal import Goal
 from heatproof.model.stacks import Action, GuestSite, Stack
 from heatproof.plan.graph import Graph
 from heatproof.resources.heat.composite import Composite
+from heatproof.template.problems import InvalidTemplate, Kind
 
 ACCEPTED = Reply(202, b"202 Accepted\n", {"Content-Type": "text/plain"})
 _ACTIONS = {"suspend": Action.SUSPEND, "resume": Action.RESUME, "check": Action.CHECK}
@@ -79,7 +80,12 @@ def _names_the_cloud(graph: Graph) -> bool:
 async def admitted(call: Call, stack: Stack, goal: Goal) -> Graph:
     """The part of `checked` that needs no plan."""
     setting = call.setting(stack)
-    graph = setting.graph(stack, goal)
+    try:
+        graph = setting.graph(stack, goal)
+    except InvalidTemplate as error:  # Policy has the first word, even on a type that we lack.
+        lacking = [each.subject for each in error.problems if each.kind is Kind.UNAVAILABLE]
+        exposure.require_allowed(call, lacking)
+        raise
     await exposure.check_types(call, graph)
     if changed := immutable_changes(setting, stack, graph):
         names = ", ".join(note.resource.removeprefix("parameter ") for note in changed)

@@ -1,6 +1,17 @@
 """Every route, with its policy rule."""
 
-from heatproof.api import changes, events, language, previews, resources, stacks, types, validation
+from heatproof.api import (
+    adoption,
+    changes,
+    events,
+    language,
+    previews,
+    resources,
+    snapshots,
+    stacks,
+    types,
+    validation,
+)
 from heatproof.api import software_configs as configs
 from heatproof.api import software_deployments as deployments
 from heatproof.api.call import Call, Handler, Reply
@@ -58,7 +69,7 @@ ROUTES = [
     # Stacks
     Route("GET", P + "/stacks", stacks.index, "stacks:index"),
     Route("GET", P + "/stacks/detail", stacks.detail, "stacks:detail"),
-    Route("POST", P + "/stacks", changes.create, "stacks:create"),
+    Route("POST", P + "/stacks", adoption.create, "stacks:create"),
     Route("GET", S, stacks.show, "stacks:show"),
     Route("PUT", S, changes.update, "stacks:update"),
     Route("PATCH", S, changes.patch, ""),
@@ -72,6 +83,16 @@ ROUTES = [
     Route("POST", P + "/stacks/preview", previews.create, "stacks:preview"),
     Route("PUT", S + "/preview", previews.update, "stacks:preview_update"),
     Route("PATCH", S + "/preview", previews.update, "stacks:preview_update_patch"),
+    Route("GET", S + "/export", adoption.export, "stacks:export"),
+    Route("DELETE", S + "/abandon", adoption.abandon, "stacks:abandon"),
+    # Snapshots
+    Route("POST", S + "/snapshots", snapshots.create, "stacks:snapshot"),
+    Route("GET", S + "/snapshots", snapshots.index, "stacks:list_snapshots"),
+    Route("GET", S + "/snapshots/{snapshot}", snapshots.show, "stacks:show_snapshot"),
+    Route("DELETE", S + "/snapshots/{snapshot}", snapshots.delete, "stacks:delete_snapshot"),
+    Route(
+        "POST", S + "/snapshots/{snapshot}/restore", snapshots.restore, "stacks:restore_snapshot"
+    ),
     # The template language
     Route("POST", P + "/validate", validation.validate, "stacks:validate_template"),
     Route("GET", P + "/resource_types", types.index, "stacks:list_resource_types"),

@@ -42,10 +42,10 @@ class Journal:
         row = replace(
             blank,
             key=mark,
-            mark=mark,
+            mark=blank.mark or mark,
             serial=self._serial,
-            default_name=name,
-            data=blank.data | generated,
+            default_name=blank.default_name or name,
+            data=generated | blank.data,
             created_at=self.facts.now,
         )
         self.put(row)

@@ -142,6 +142,8 @@ class Pool:
                 )
                 stack = changed or stack
         await self._trusts.tidy_after(stack)
+        if not stack.deleted and any(each.deleting for each in stack.snapshots):
+            doubt_s = _RETRY_S  # It takes a sweep, and the last run may have been an operation.
         news = store.news(stack_id)
         if news[0] == stack.revision and not store.messages(stack_id):
             store.rest(

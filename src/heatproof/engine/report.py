@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from heatproof.model.objects import Object
-from heatproof.model.stacks import Stack
+from heatproof.model.stacks import Action, Stack
 from heatproof.plan.standing import shown_rows
 from heatproof.resources.base import ResourceType
 
@@ -33,7 +33,8 @@ def resources_of(
     for name, reason in (operation.failures | stack.operation.failures).items():
         report = reports.setdefault(name, ResourceReport(name, ""))
         if not report.status.endswith("FAILED"):
-            report.status = "UPDATE_FAILED" if report.physical_id else "CREATE_FAILED"
+            first = Action.ADOPT if operation.action is Action.ADOPT else Action.CREATE
+            report.status = "UPDATE_FAILED" if report.physical_id else f"{first}_FAILED"
         report.status_reason = reason
     order = {name: index for index, name in enumerate(operation.resources)}
     listed = [each for each in reports.values() if nested or "/" not in each.name]

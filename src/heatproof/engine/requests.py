@@ -14,7 +14,16 @@ from heatproof.engine.setting import Setting
 from heatproof.model.errors import BadInput, Busy, HeatproofError, NameTaken
 from heatproof.model.goal import Goal
 from heatproof.model.objects import Object
-from heatproof.model.stacks import Access, Action, Event, GuestSite, Operation, Progress, Stack
+from heatproof.model.stacks import (
+    Access,
+    Action,
+    Event,
+    GuestSite,
+    Operation,
+    Progress,
+    Stack,
+    StackSnapshot,
+)
 from heatproof.plan.graph import Graph
 from heatproof.plan.removal import with_status
 from heatproof.store.store import Changes, Store
@@ -30,6 +39,7 @@ class Options:
     access: Access | None = None  # These two replace the stack's.
     site: GuestSite | None = None
     action: Action | None = None  # In place of the one that the goal implies.
+    snapshot: StackSnapshot | None = None  # To take, or to restore.
 
 
 def check_name(name: str) -> None:
@@ -86,10 +96,14 @@ def next_operation(stack: Stack, graph: Graph, options: Options, now: float) -> 
         rollback_on_failure=options.rollback_on_failure,
         retain=tuple(dict.fromkeys(retain)) if absent else (),
         resources={name: node.definition.written_type for name, node in graph.nodes.items()},
+        restores=options.snapshot.operation if options.snapshot else 0,
     )
 
 
 def _with(stack: Stack, operation: Operation, options: Options) -> Stack:
+    if options.snapshot and operation.action is Action.SNAPSHOT:
+        taken = replace(options.snapshot, operation=operation.number, goal=stack.shown_goal)
+        stack = replace(stack, snapshots=(*stack.snapshots, taken))
     return replace(
         stack,
         operation=operation,
@@ -289,7 +303,7 @@ def fail(store: Store, stack: Stack, reason: str) -> None:
 def forget(store: Store, stack: Stack) -> None:
     """Drops the record and leaves the cloud alone, for when the cloud itself is gone."""
     if (lease := store.acquire(stack.id)) is None:
-        raise HeatproofError(f"stack {stack.name} is busy: an engine is working on it")
+        raise Busy(f"stack {stack.name} is busy: an engine is working on it")
     operation = Operation(
         number=stack.operation.number + 1, action=Action.DELETE, goal=None, started_at=store.now(),
         progress=Progress.COMPLETE, cause="forgotten; its objects were left as they are",
@@ -303,7 +317,7 @@ def forget(store: Store, stack: Stack) -> None:
     )
     store.release(lease)
     if not forgotten:
-        raise HeatproofError(f"stack {stack.name} has just changed; run the command again")
+        raise Busy(f"stack {stack.name} has just changed; ask again")
 
 
 def rollback_of(stack: Stack, cause: str, now: float) -> tuple[Operation, Event]:

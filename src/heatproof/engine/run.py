@@ -9,7 +9,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from heatproof.engine import inbox
+from heatproof.engine import inbox, snapshots
 from heatproof.engine.executor import Executor
 from heatproof.engine.journal import Journal
 from heatproof.engine.requests import rollback_of
@@ -194,6 +194,8 @@ class Run:
             new = replace(
                 row, committed=Snapshot(row.properties, row.seen) if key in chosen else None
             )
+            if key in chosen and row.adopting:
+                new = replace(new, adopting=False)
             if key in chosen and not row.in_doubt(now):
                 new = replace(new, past=(), changed=())
             if new != row:
@@ -254,9 +256,10 @@ class Run:
 
     def _end_sweep(self) -> None:
         complete = self._operation.progress is Progress.COMPLETE
-        self._ended = self._change(
-            self._forget_what_is_gone() if complete else Changes(), self._operation
-        )
+        changes = self._forget_what_is_gone() if complete else Changes()
+        rows, stuck = self._facts.objects.values(), self._situation.operation.undeletable
+        kept = snapshots.after_sweep(self._stack, rows, stuck, changes)
+        self._ended = self._change(changes, self._operation, snapshots=kept)
 
     def _fail(self, failures: list[Fail]) -> None:
         """Records that these have failed. From now on nothing new starts."""
@@ -273,9 +276,11 @@ class Run:
             action = (
                 "DELETE" if failure.key else "UPDATE" if row and row.seen is not None else "CREATE"
             )
-            if phase is Phase.ACT and row and not row.surplus:
+            if (phase is Phase.ACT or operation.action is Action.ADOPT) and not (
+                row and row.surplus
+            ):
                 action = operation.action
-                row = replace(row, unhealthy=reason) if action is Action.CHECK else row
+                row = replace(row, unhealthy=reason) if row and action is Action.CHECK else row
             changes.events.append(journal.event(failure.resource, f"{action}_FAILED", reason, row))
             if row and phase is not Phase.SWEEP:
                 changes.rows[row.key] = with_status(
@@ -291,10 +296,10 @@ class Run:
                     operation, failures={**operation.failures, failure.resource: reason}
                 )
         if phase is Phase.SWEEP:  # The operation has ended already, so this is only told.
-            for event in changes.events:
-                journal.tell(
-                    event.resource or "", event.status, f"after a late request: {event.reason}"
-                )
+            for failure, event in zip(failures, changes.events, strict=True):
+                is_copy = failure.key and self._facts.objects[failure.key].snapshot
+                when = "deleting a snapshot" if is_copy else "after a late request"
+                journal.tell(event.resource or "", event.status, f"{when}: {event.reason}")
             self._begin(phase, operation)
         elif self._change(changes, operation):
             if self._rolls_back:

@@ -61,4 +61,6 @@ class Setting:
     def graph(self, stack: Stack, goal: Goal | None) -> Graph:
         identity = StackIdentity(stack.name, stack.id, stack.place.project_id, stack.place.region)
         template = load(goal, self.catalogue, stack=identity) if goal else None
-        return Graph(template, self.catalogue, identity)
+        graph = Graph(template, self.catalogue, identity)
+        graph.adoptees = goal.adoptees if goal else {}
+        return graph

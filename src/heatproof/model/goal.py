@@ -12,6 +12,19 @@ class Document(Struct, frozen=True):
     text: str
 
 
+class Adoptee(Struct, frozen=True, omit_defaults=True):
+    """What is said of an object that a resource is to take over."""
+
+    id: str | None = None
+    stated: dict[str, str] = {}  # Heat's `resource_data`, which anyone may have written.
+    members: tuple[str, ...] = ()  # The names of the resources inside it.
+    type: str = ""  # The rest is of its row in an earlier stack, and can be trusted.
+    mark: str = ""
+    default_name: str = ""
+    data: dict[str, Json] = {}
+    wiring: dict[str, Json] = {}
+
+
 class Goal(Struct, frozen=True, omit_defaults=True):
     """An immutable revision that holds all it needs: no file is read again once it is stored.
 
@@ -23,3 +36,4 @@ class Goal(Struct, frozen=True, omit_defaults=True):
     files: dict[str, str] = {}
     parameters: dict[str, Json] = {}
     tags: tuple[str, ...] = ()
+    adoptees: dict[str, Adoptee] = {}  # By path. Only an adoption reads them.

@@ -55,6 +55,8 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     owner: str | None = None  # For an object that the engine adds to a resource, its main object.
     external: bool = False  # Named by `external_id`: read, never written.
     surplus: bool = False  # A twin, or spoilt by one. Deleted at once.
+    snapshot: int = 0  # For a copy that a stack's snapshot keeps, the operation that took it.
+    adopting: bool = False  # It was there before, and is not ours until its goal is committed.
 
     state: State = State.PLANNED
     id: str | None = None
@@ -74,11 +76,12 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()  # Ids by which the API finds it without knowing its stack.
     created_at: float = 0.0
 
-    born_in: int = 0  # These five are operation numbers.
+    born_in: int = 0  # These six are operation numbers.
     chosen_in: int = 0
     built_in: int = 0
     disturbed_in: int = 0  # It gave up a link or a key.
     acted_in: int = 0  # It was suspended, resumed, checked or snapshotted.
+    restored_in: int = 0
     status: str = "INIT_COMPLETE"  # In Heat's words.
     status_at: float = 0.0
     reason: str = ""

@@ -55,6 +55,7 @@ class Operation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     scope: tuple[str, ...] = ()  # If any: it touches only these paths and what is inside them.
     paused: tuple[tuple[str, str], ...] = ()  # Each is a resource and a hook.
     cleared: tuple[tuple[str, str], ...] = ()
+    restores: int = 0  # The operation that took the snapshot.
     ended_at: float | None = None
 
     def covers(self, path: str) -> bool:
@@ -116,6 +117,16 @@ class Output(Struct, frozen=True, omit_defaults=True):
     error: str | None = None
 
 
+class StackSnapshot(Struct, frozen=True, omit_defaults=True):
+    id: str
+    name: str | None
+    created_at: float
+    operation: int = 0  # The one that takes it.
+    goal: int | None = None
+    deleting: bool = False
+    failure: str = ""  # Why it could not be deleted.
+
+
 class Stack(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     name: str
@@ -133,6 +144,7 @@ class Stack(Struct, frozen=True, kw_only=True, omit_defaults=True):
     owner: str = ""  # The name of the user who made it through the API.
     access: Access | None = None  # Without it, only the command line works on the stack.
     site: GuestSite | None = None
+    snapshots: tuple[StackSnapshot, ...] = ()
 
     @property
     def shown(self) -> Operation:

@@ -4,8 +4,10 @@ from msgspec.structs import replace
 
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Action, Operation
-from heatproof.model.steps import Record, Step
+from heatproof.model.steps import Record, Reserve, Step
+from heatproof.plan.building import converge
 from heatproof.plan.context import Context
+from heatproof.plan.copies import blank_copy, copies_of
 from heatproof.plan.doubt import await_intent
 from heatproof.plan.facts import Facts
 from heatproof.plan.removal import deletion_order, with_status
@@ -31,6 +33,14 @@ def acting_order(facts: Facts, operation: Operation) -> dict[str, list[str]]:
     return first
 
 
+def _copy(context: Context, row: Object, type: str, original_id: str) -> Step | None:
+    number = context.operation.number
+    for copy in copies_of(context, row, number):
+        if copy.properties["of"] == original_id:
+            return converge(context, copy)
+    return Reserve(blank_copy(row, type, original_id, number))
+
+
 def act(context: Context, row: Object, may_finish: bool) -> Step | None:
     kind, operation, now = context.kind(row), context.operation, context.facts.now
     action, under_way = operation.action, f"{operation.action}_IN_PROGRESS"
@@ -50,6 +60,10 @@ def act(context: Context, row: Object, may_finish: bool) -> Step | None:
         may_touch = action is Action.CHECK or not row.external
         if may_touch and (write := kind.act(action, row, body, world)):
             return send(context, row, write)
+        if may_touch and action is Action.SNAPSHOT:
+            for type, original_id in kind.copies(row, body):
+                if step := _copy(context, row, type, original_id):
+                    return step
     unhealthy = "" if action is Action.CHECK else row.unhealthy
     done = replace(row, acted_in=operation.number, unhealthy=unhealthy, intent=None)
     return Record(with_status(done, f"{action}_COMPLETE", now))

@@ -10,6 +10,7 @@ from heatproof.model.requests import Outcome
 from heatproof.model.stacks import Action
 from heatproof.model.steps import Record, Reserve, Send, Step, Wait
 from heatproof.model.values import Properties
+from heatproof.plan import adopting, copies
 from heatproof.plan.choice import choose, differences
 from heatproof.plan.context import Choice, Context, Interrupt, Opened, Part, View
 from heatproof.plan.doubt import await_intent, look_for
@@ -36,7 +37,11 @@ def build(context: Context, node: Node, after: tuple[str, ...]) -> list[Step] | 
         context.opens = Opened(choice.inner, row.key, after)
     if (chosen := _as_chosen(context, node, choice, row, after)) != row:
         return [Record(chosen, f"not undone: {choice.reason}" if choice.reason else None)]
-    steps = [step for part in choice.parts if (step := _caught(_build_part, context, row, part))]
+    parts = choice.parts
+    if _adopts(context):  # One at a time, and one with an address of its own before any other.
+        parts = sorted(parts, key=lambda part: -len(str(part.want.get("fixed_ips"))))
+        parts = [part for part in parts if part.row is None][:1] or parts
+    steps = [step for part in parts if (step := _caught(_build_part, context, row, part))]
     if steps:
         return steps
     ids = [part.row.id if part.row else None for part in choice.parts]
@@ -54,6 +59,10 @@ def build(context: Context, node: Node, after: tuple[str, ...]) -> list[Step] | 
         mending = with_status(step.row, "UPDATE_IN_PROGRESS", context.facts.now, step.write.does)
         step = Send(mending, step.write)
     return [step] if step else choice.keys
+
+
+def _adopts(context: Context) -> bool:
+    return context.operation.action is Action.ADOPT
 
 
 def _await_inside(context: Context, kind: Composite, row: Object) -> list[Step]:
@@ -124,6 +133,9 @@ def _reserve(context: Context, node: Node, choice: Choice, after: tuple[str, ...
             row = replace(row, data={"id": str(renewed), "path_id": id})
     elif node.kind.uses_metadata:
         row = replace(row, data={"metadata": row.metadata})
+    if _adopts(context):
+        row = row if row.external else adopting.take_up(context, node, choice, row)
+        return Reserve(with_status(row, "ADOPT_IN_PROGRESS", context.facts.now))
     reason = f"replaces {choice.rejected.id}: {choice.reason}" if choice.rejected else ""
     return Reserve(with_status(row, "CREATE_IN_PROGRESS", context.facts.now, reason))
 
@@ -145,6 +157,7 @@ def _as_chosen(
     )
     at_rest = row.status in _AT_REST
     status = "CREATE_IN_PROGRESS" if row.seen is None else "UPDATE_IN_PROGRESS"
+    status = "ADOPT_IN_PROGRESS" if _adopts(context) else status
     if row.status != status and (choice.changes or not at_rest):
         reason = f"{', '.join(choice.changes)} changed" if choice.changes else ""
         return replace(with_status(chosen, status, context.facts.now, reason), built_in=0)
@@ -165,6 +178,7 @@ def _build_part(context: Context, owner: Object, part: Part) -> Step | None:
     row, number = part.row, context.operation.number
     if row is None:
         blank = _blank(context, owner.resource, part.type, part.want)
+        blank = adopting.take_up_part(context, owner, part, blank) if _adopts(context) else blank
         return Reserve(replace(blank, owner=owner.key, after=owner.after, secret=owner.secret))
     state = State.PRESENT if row.state is State.RETAINED else row.state
     chosen = replace(row, chosen_in=number, owner=owner.key, after=owner.after, state=state)
@@ -208,7 +222,7 @@ def _update(context: Context, row: Object, world: View) -> Step | None:
     body = kind.read(row, world)
     if body is None:
         raise Refusal(f"{row.id} is not in the cloud")
-    if not row.external:
+    if not row.external and not _adopts(context):
         kind.await_rest(row, body, world)
         if failure := kind.failure(row, body):
             if write := kind.repair(row, body, world):
@@ -221,7 +235,9 @@ def _update(context: Context, row: Object, world: View) -> Step | None:
             return None if row.built_in == number else Record(as_found, f"not undone: {failure}")
         if step := clear_way(context, row, body, world) or make_room(context, row):
             return step
-        if write := kind.update(row, body, world):
+        if step := copies.begin_restore(context, row):
+            return step
+        if write := kind.update(row, body, world) or copies.restore(context, row, body, world):
             return send(context, row, write)
     if row.built_in == number:
         return None

@@ -99,7 +99,19 @@ class Situation:
     def doomed(self) -> dict[str, Object]:
         """What the clean-up deletes."""
         rows, covers = self.facts.objects.values(), self.operation.covers
-        return {r.key: r for r in rows if r.alive and not r.committed and covers(r.resource)}
+        return {
+            r.key: r
+            for r in rows
+            if r.alive and (self.drops(r) if r.snapshot else not r.committed and covers(r.resource))
+        }
+
+    def drops(self, copy: Object) -> bool:
+        """A snapshot's copy goes with the stack, or in a sweep once its snapshot is not wanted."""
+        if self.phase is not Phase.SWEEP:
+            return self.operation.action is Action.DELETE and not self.operation.scope
+        return any(
+            each.deleting for each in self.stack.snapshots if each.operation == copy.snapshot
+        )
 
     def opened_as(self, resource: str) -> Opened | None:
         self.facts.watch(("opened", resource))
@@ -169,6 +181,8 @@ class Context:
         return graph.nodes[name]
 
     def leaving(self, row: Object) -> bool:
+        if row.snapshot and row.alive:
+            return self.situation.drops(row)
         if row.surplus or not row.alive or row.state is State.DELETING:
             return True
         if not self.operation.covers(row.resource):
@@ -189,8 +203,10 @@ class Context:
         return used.id in list(self.kind(user).needs(user.properties, user.seen))
 
     def retained(self, row: Object) -> bool:
-        if row.surplus or not self.kind(row).retainable:
+        if row.surplus or row.snapshot or not self.kind(row).retainable:
             return False
+        if row.adopting:
+            return True
         if row.owner:
             owner = self.facts.objects.get(row.owner)
             return bool(owner and owner.state is State.RETAINED and self.uses(owner, row))

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from heatproof.model.goal import Adoptee
 from heatproof.model.values import UNKNOWN, Json, Properties, Unknown
 from heatproof.plan.given import Given
 from heatproof.plan.ordering import untangle
@@ -53,6 +54,7 @@ class Graph:
         self.template, self.identity, self._catalogue = template, identity, catalogue
         self.prefix = f"{outer.name}/" if outer else ""
         self.certain = True
+        self.adoptees: Mapping[str, Adoptee] = {}  # The root's, for the whole tree.
         self.properties: Properties = {}  # Of the composite that it was expanded from.
         self.batch_before: dict[str, Batch] = {}
         self.stand_ins: set[str] = set()

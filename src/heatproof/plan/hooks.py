@@ -9,7 +9,11 @@ from heatproof.plan.graph import Node
 
 def _pause(context: Context, resource: str, hooks: tuple[str, ...], hook: str) -> Pause | None:
     operation = context.operation
-    is_set = hook in hooks and operation.action is not Action.ROLLBACK and not operation.stopping
+    is_set = (
+        hook in hooks
+        and operation.action not in (Action.ROLLBACK, Action.ADOPT)
+        and not operation.stopping
+    )
     return Pause(resource, hook) if is_set and (resource, hook) not in operation.cleared else None
 
 

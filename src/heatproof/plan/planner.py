@@ -215,7 +215,8 @@ class Planner:
         if not row.alive or key in context.operation.undeletable:
             return steps
         try:
-            if row.surplus or (phase is Phase.CLEAN and context.leaving(row) and not row.committed):
+            deletes = phase is Phase.CLEAN or (phase is Phase.SWEEP and row.snapshot)
+            if row.surplus or (deletes and context.leaving(row) and not row.committed):
                 step = self._delete(context, row)
             elif phase is Phase.ACT:
                 step = self._act(context, row)

@@ -109,6 +109,10 @@ def deletion_order(facts: Facts, doomed: dict[str, Object]) -> dict[str, list[st
         for id in facts.needs(row):
             for used in by_id.get(id, ()):
                 users[used][key] = True
+    # Some clouds keep an image for as long as a server runs from it.
+    if rebuilt := [key for key, row in doomed.items() if row.restored_in]:
+        for key in (key for key, row in doomed.items() if row.snapshot):
+            users[key] |= dict.fromkeys(rebuilt, True)
     _nest(doomed, users)
     edges = {key: [user for user in each if user != key] for key, each in users.items()}
     # Edges from different goals can form a cycle. The oldest that only a template asked for gives.

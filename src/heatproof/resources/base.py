@@ -25,6 +25,7 @@ from heatproof.resources.world import Refusal, World
 from heatproof.template.schema import OnChange, Property
 
 Mistakes = Iterable[tuple[str | None, str]]
+RESTORING = "$restore"  # In `Object.changed`, until a write that settles it has been accepted.
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class ResourceType:
     takes_signals: ClassVar[bool] = False
     signalled_when_suspended: ClassVar[bool] = False
     retainable: ClassVar[bool] = True  # As a part, it stays if its main object does.
+    restored_properties: ClassVar[tuple[str, ...]] = ()  # A restore stands in for their update.
 
     # The template
 
@@ -234,6 +236,24 @@ class ResourceType:
     def signal(self, row: Object, signal: Signal, world: World) -> Signalled:
         """It may use the ledger, and not the cloud."""
         raise Refusal(f"{self.name} takes no signals")
+
+    # Snapshots and adoption
+
+    def copies(self, row: Object, body: Json) -> list[tuple[str, str]]:
+        """What a snapshot keeps in the cloud: the type of each copy, and the id of its original."""
+        return []
+
+    def restore(self, row: Object, body: Json, copies: list[Object], world: World) -> Write | None:
+        """The next write towards holding the copies' data. The last one settles `RESTORING`."""
+        return None
+
+    def adopted(self, row: Object, stated: Mapping[str, str], world: World) -> dict[str, Json]:
+        """The data of a row whose object was made elsewhere, from Heat's `resource_data`."""
+        return {key: stated[key] for key in self.secret_data if key in stated}
+
+    def parts_of(self, owner: Object, want: Properties, world: World) -> list[str]:
+        """As a part: the ids of the objects that an adopted owner has, and that would serve."""
+        return []
 
     # Objects that the engine adds to the resource
 

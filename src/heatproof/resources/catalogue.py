@@ -12,6 +12,7 @@ from heatproof.resources.aws.instance import Instance
 from heatproof.resources.base import ResourceType
 from heatproof.resources.cinder.attachment import VolumeAttachment
 from heatproof.resources.cinder.volume import Volume
+from heatproof.resources.copies import COPY_TYPES
 from heatproof.resources.heat.autoscaling import AutoScalingGroup
 from heatproof.resources.heat.configs import CONFIG_TYPES
 from heatproof.resources.heat.groups import ResourceChain, ResourceGroup
@@ -42,7 +43,7 @@ _TYPES: tuple[type[ResourceType], ...] = (
     *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 
-_PARTS = {kind.name: kind() for kind in (StackProject, StackUser)}
+_PARTS = {kind.name: kind() for kind in (StackProject, StackUser)} | COPY_TYPES
 
 
 class _Catalogue(dict[str, ResourceType]):

@@ -10,6 +10,7 @@ from heatproof.store.sealing import Seal
 from heatproof.store.tables import documents
 
 Record = TypeVar("Record")
+SNAPSHOT = "snapshot"  # What a stack's snapshot shows. It goes with the stack.
 
 
 def _this(kind: str, id: str) -> ColumnElement[bool]:

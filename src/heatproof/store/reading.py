@@ -1,19 +1,21 @@
 """The questions that can be put to the store. None takes a lease or a lock."""
 
+import base64
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import msgspec
 from sqlalchemy import Select, bindparam, func, select
 
 from heatproof.model.goal import Goal
 from heatproof.model.messages import Message
 from heatproof.model.objects import Object
-from heatproof.model.stacks import Event, Stack
+from heatproof.model.stacks import Event, Operation, Stack
 from heatproof.store.database import Database
 from heatproof.store.direct import directly
 from heatproof.store.errors import StoreError
-from heatproof.store.sealing import Seal
-from heatproof.store.tables import aliases, events, goals, inbox, objects, stacks
+from heatproof.store.sealing import Record, Seal
+from heatproof.store.tables import aliases, events, goals, inbox, objects, operations, stacks
 
 _THIS_STACK = stacks.c.id == bindparam("stack")
 _REVISION = select(stacks.c.revision, stacks.c.mail).where(_THIS_STACK)
@@ -148,6 +150,23 @@ class Reading:
         if sealed is None:  # Goals go with their stack.
             raise StoreError("the stack was deleted meanwhile; run the command again")
         return self._seal.open(sealed, Goal)
+
+    def operation(self, stack_id: str, number: int) -> Operation:
+        """An earlier one, as it was when the next began."""
+        this = (operations.c.stack_id == stack_id) & (operations.c.number == number)
+        with self._database.reading() as connection:
+            sealed = connection.execute(select(operations.c.sealed).where(this)).scalar_one()
+        return self._seal.open(sealed, Operation)
+
+    def vouch(self, record: object) -> str:
+        """For a user to keep. They can neither read nor change it."""
+        return base64.b64encode(self._seal.close(record)).decode()
+
+    def vouched(self, text: object, type: type[Record]) -> Record | None:
+        try:
+            return self._seal.open(base64.b64decode(str(text)), type)
+        except (StoreError, ValueError, msgspec.DecodeError):
+            return None
 
     def objects(self, stack_id: str) -> list[Object]:
         with self._database.reading() as connection:

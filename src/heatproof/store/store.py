@@ -19,12 +19,21 @@ from heatproof.model.objects import Object
 from heatproof.model.stacks import Event, Stack
 from heatproof.store.database import Database
 from heatproof.store.direct import directly
-from heatproof.store.documents import Documents
+from heatproof.store.documents import SNAPSHOT, Documents
 from heatproof.store.errors import LeaseLost
 from heatproof.store.presence import Presence
 from heatproof.store.reading import Reading, live_name
 from heatproof.store.sealing import Seal
-from heatproof.store.tables import aliases, events, goals, inbox, objects, operations, stacks
+from heatproof.store.tables import (
+    aliases,
+    documents,
+    events,
+    goals,
+    inbox,
+    objects,
+    operations,
+    stacks,
+)
 
 LEASE_S = 10.0
 MOST_MESSAGES = 5000  # Waiting in one stack's inbox.
@@ -161,6 +170,8 @@ class Store(Reading):
             connection.execute(_ADD_OPERATION, past)
         if new.deleted:  # Goals hold secrets, and nothing can return to them now.
             connection.execute(delete(goals).where(goals.c.stack_id == old.id))
+            shown = (documents.c.kind == SNAPSHOT) & (documents.c.owner == old.id)
+            connection.execute(delete(documents).where(shown))
         return new
 
     def _add_goal(self, connection: Connection, stack: Stack, goal: Goal) -> None:

@@ -9,6 +9,7 @@ from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources import links
 from heatproof.resources.base import (
+    RESTORING,
     Attribute,
     CloudType,
     Mistakes,
@@ -18,6 +19,7 @@ from heatproof.resources.base import (
     name_of,
 )
 from heatproof.resources.collections import BACKUPS, SERVERS, SNAPSHOTS, VOLUME_TYPES, VOLUMES
+from heatproof.resources.copies import VolumeBackup
 from heatproof.resources.world import Refusal, Waiting, World, require
 from heatproof.template.schema import FORBID, UPDATE, Boolean, Integer, Map, OnChange, String
 
@@ -143,6 +145,16 @@ class Volume(CloudType):
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         return _update_labels(row, body) or _update_storage(row, body, world)
+
+    def copies(self, row: Object, body: Json) -> list[tuple[str, str]]:
+        return [(VolumeBackup.name, id_of(row))]
+
+    def restore(self, row: Object, body: Json, copies: list[Object], world: World) -> Write | None:
+        """Cinder restores only into a detached volume. Whatever holds the link makes it again."""
+        path = BACKUPS.url(id_of(copies[0]), "/restore")
+        request = Request("volume", "POST", path, {"restore": {"volume_id": row.id}})
+        does, loses = f"restore volume {row.id}", "the restore overwrites the volume's data"
+        return _detach(row, body, world) or Write(request, does, settles=(RESTORING,), loses=loses)
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         if write := _detach(row, body, world):

@@ -107,6 +107,10 @@ class Composite(ResourceType):
         """
         return {}
 
+    def adopted_wiring(self, members: Sequence[str]) -> Properties:
+        """The wiring that keeps these members, when Heat has exported the resource."""
+        return {}
+
     def expand(self, want: Properties, site: Site) -> Expansion | None:
         """None if too little is known even to guess. `want` includes the wiring."""
         return None

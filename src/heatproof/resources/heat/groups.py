@@ -95,6 +95,12 @@ class ResourceGroup(_Members):
             "$source": batching.source_digest(kind if count else None, site),
         }
 
+    def adopted_wiring(self, members: Sequence[str]) -> Properties:
+        """A gap among the indexes is a member that was removed."""
+        indexes = {int(name) for name in members if name.isdecimal() and len(name) < 6}
+        gaps = [str(each) for each in range(max(indexes, default=0)) if each not in indexes]
+        return {"$removed": {name: name for name in gaps}} if gaps else {}
+
     def expand(self, want: Properties, site: Site) -> Expansion | None:
         definition, index_var = want["resource_def"], want["index_var"]
         if not isinstance(definition, dict) or not is_known([definition["type"], index_var]):

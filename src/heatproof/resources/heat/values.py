@@ -2,11 +2,13 @@
 
 import string
 import uuid
+from collections.abc import Mapping
 from random import Random
 
 from heatproof.model.objects import Object
 from heatproof.model.values import Json, Properties, is_known
 from heatproof.resources.base import Attribute, Mistakes, ResourceType, attributes
+from heatproof.resources.world import Refusal, World
 from heatproof.template.properties import PropertyError, normalise
 from heatproof.template.schema import (
     UPDATE,
@@ -126,6 +128,11 @@ class RandomString(ResourceType):
         ]
         random.shuffle(characters)
         return {"value": "".join(characters)}
+
+    def adopted(self, row: Object, stated: Mapping[str, str], world: World) -> dict[str, Json]:
+        if "value" not in stated:
+            raise Refusal("its resource_data has no value, and a new one would be another secret")
+        return super().adopted(row, stated, world)
 
     def reference(self, row: Object) -> Json:
         return row.data["value"]

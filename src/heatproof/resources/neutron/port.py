@@ -32,6 +32,7 @@ from heatproof.resources.neutron.base import (
     TAGS,
     VALUE_SPECS,
     NeutronType,
+    ports_where,
 )
 from heatproof.resources.neutron.network import Net, Subnet, subnets_of
 from heatproof.resources.world import Refusal, World, require
@@ -208,6 +209,15 @@ class Port(NeutronType):
         if not fits or not (same_owner or "ip_address" in asked[0]):
             return None
         return int(have == want)
+
+    def parts_of(self, owner: Object, want: Properties, world: World) -> list[str]:
+        asked = (want.get("fixed_ips") or [{}])[0]
+        return [
+            port["id"]
+            for port in ports_where(world, "device_id", id_of(owner))
+            if port["network_id"] == want["network"]
+            if any(asked.items() <= each.items() for each in (*addresses.as_properties(port), {}))
+        ]
 
     def needs(self, properties: Properties, seen: Json) -> Iterable[str]:
         subnets = [each["subnet_id"] for each in addresses.assigned(seen)]

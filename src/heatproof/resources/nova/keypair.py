@@ -1,6 +1,6 @@
 """Keypairs. The name is the id. There is no field for a mark, so the public key serves as one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from random import Random
 from urllib.parse import urlencode
 
@@ -87,6 +87,10 @@ class KeyPair(ResourceType):
 
     def find(self, row: Object, world: World) -> list[str]:
         return [row.properties["name"]] if self.read(row, world) else []
+
+    def adopted(self, row: Object, stated: Mapping[str, str], world: World) -> dict[str, Json]:
+        keypair = (world.fetch(self._item(row)) or {}).get("keypair") or {"public_key": ""}
+        return {"public_key": keypair["public_key"], "private_key": stated.get("private_key", "")}
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         name, user = properties.get("name"), properties.get("user", "")

@@ -6,7 +6,7 @@ The mark is the generated name, or a tag if the template names the server.
 import base64
 import hashlib
 import json
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from random import Random
 
 from heatproof.model.objects import Object
@@ -15,8 +15,17 @@ from heatproof.model.stacks import Action
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources import links
-from heatproof.resources.base import CloudType, Mistakes, Release, id_of, mark_text, name_of
+from heatproof.resources.base import (
+    RESTORING,
+    CloudType,
+    Mistakes,
+    Release,
+    id_of,
+    mark_text,
+    name_of,
+)
 from heatproof.resources.collections import PORTS, SERVERS, VOLUMES
+from heatproof.resources.copies import ServerImage, VolumeBackup
 from heatproof.resources.heat import signals, stack_users, transports
 from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.port import Port
@@ -39,6 +48,7 @@ class Server(CloudType):
     set_after_create = ("tags",)
     uses_metadata = True
     secret_data = (signals.SECRET,)
+    restored_properties = ("image",)
 
     def mistakes(self, properties: Properties) -> Mistakes:
         return server_schema.mistakes(properties)
@@ -226,6 +236,30 @@ class Server(CloudType):
             verb = action.lower()
             return Write(SERVERS.action(id_of(row), verb, None), f"{verb} server {row.id}")
         return None
+
+    # Snapshots and adoption
+
+    def copies(self, row: Object, body: Json) -> list[tuple[str, str]]:
+        """An image of a server on a volume would be volume snapshots, which block its delete."""
+        if _id_in(body, "image"):
+            return [(ServerImage.name, id_of(row))]
+        return [(VolumeBackup.name, each) for each in disks.inline_volumes(row, body)]
+
+    def restore(self, row: Object, body: Json, copies: list[Object], world: World) -> Write | None:
+        if any(each.type != ServerImage.name for each in copies):
+            backups = ", ".join(map(id_of, copies))
+            raise Refusal(f"Nova cannot give up a root volume; its data is in backup {backups}")
+        if resize.is_open(row, body):
+            return resize.end(row, body, row.properties["flavor"])
+        fields, password = {"imageRef": id_of(copies[0])}, row.properties.get("admin_pass")
+        request = SERVERS.action(
+            id_of(row), "rebuild", fields | ({"adminPass": password} if password else {})
+        )
+        does, loses = f"restore server {row.id}", "the restore overwrites the server's root disk"
+        return Write(request, does, settles=(RESTORING,), loses=loses)
+
+    def adopted(self, row: Object, stated: Mapping[str, str], world: World) -> dict[str, Json]:
+        return {"user_data": _digest(row.properties)}
 
     # Links
 
