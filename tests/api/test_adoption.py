@@ -142,3 +142,36 @@ def test_the_operators_switches_and_limit(tmp_path, cloud, project):
         wait_for(lambda: not heat.get(f"{path}/snapshots"), "the snapshot to go")
         heat.expect("POST", f"{path}/snapshots")
         heat.delete(path)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("foreign", [False, True])
+def test_scaled_groups_keep_their_members(heat, project, foreign):
+    launch = {"ImageId": "cirros", "InstanceType": "m1.tiny"}
+    instances = {"AvailabilityZones": ["nova"], "LaunchConfigurationName": ref("launch"), "Size": 1}
+    step = {"adjustment_type": "change_in_capacity", "scaling_adjustment": 1}
+    resources = {
+        "group": resource(
+            "OS::Heat::AutoScalingGroup", min_size=1, max_size=3, resource=resource("Router")
+        ),
+        "up": resource("OS::Heat::ScalingPolicy", auto_scaling_group_id=ref("group"), **step),
+        "launch": resource("AWS::AutoScaling::LaunchConfiguration", **launch),
+        "instances": resource("OS::Heat::InstanceGroup", **instances)
+        | {"update_policy": {"RollingUpdate": {"MinInstancesInService": 1}}},
+    }
+    template = hot(resources, {"routers": attr("group", "refs")})
+
+    def grow(path, size):
+        heat.expect("POST", f"{path}/resources/up/signal")
+        wait_for(lambda: len(heat.outputs(path)["routers"]) == size, "a new member")
+        wait_for(lambda: heat.resources(path)["group"] == "UPDATE_COMPLETE", "the group")
+
+    grow(path := heat.create(template), 2)
+    outputs, before = heat.outputs(path), project.inventory().exact()
+    data = heat.expect("DELETE", f"{path}/abandon")
+    if foreign:
+        group = (data := as_from_heat(data))["resources"]["group"]
+        group["resources"] = dict(zip("ab", group["resources"].values(), strict=True))
+    heat.update(path := adopt(heat, data), template)
+    assert (heat.outputs(path), project.inventory().exact()) == (outputs, before)
+    grow(path, 3)

@@ -12,7 +12,13 @@ from heatproof.resources.world import Refusal
 
 def _adoptee(context: Context, row: Object) -> Adoptee:
     """The notes of one type mean nothing to another."""
-    given = context.graph.adoptees.get(row.resource) or Adoptee()
+    adoptees, (path, *steps) = context.graph.adoptees, row.resource.split("/")
+    for outer, step in zip(row.ancestors, steps, strict=True):
+        kind = context.kind(context.facts.rows(("resource", outer))[0])
+        assert isinstance(kind, Composite)
+        holder = adoptees.get(path) or Adoptee()
+        path += f"/{step if holder.wiring else kind.exported_name(step, holder.members)}"
+    given = adoptees.get(path) or Adoptee()
     return given if given.type == row.type else Adoptee(given.id, given.stated, given.members)
 
 
@@ -21,11 +27,14 @@ def take_up(context: Context, node: Node, choice: Choice, row: Object) -> Object
     if choice.rejected:
         raise Refusal(f"{kind.physical_id(choice.rejected)} is not in the cloud")
     row = replace(row, adopting=True, changed=(), mark=given.mark, default_name=given.default_name)
-    if isinstance(kind, Composite):  # Its id follows from its place in the new stack.
+    if isinstance(kind, Composite):
+        ids = row.data  # Its id follows from its place in the new stack, unless members carry it.
+        if kind.renews_id and given.data:
+            ids = {"path_id": row.data["id"]}
         wiring = given.wiring or kind.adopted_wiring(given.members)
         before = Snapshot(row.properties | wiring, None) if wiring else None
         properties = row.properties | wiring
-        return replace(row, properties=properties, committed=before, data=given.data | row.data)
+        return replace(row, properties=properties, committed=before, data=given.data | ids)
     if not given.id:
         raise Refusal("Resource ID was not provided.")
     id, world = kind.derived_id(row.properties) or given.id, context.about(None)

@@ -1,7 +1,7 @@
 """CloudFormation's server. Each question goes to the server type, in that type's words."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -84,6 +84,12 @@ class Instance(Server):
 
     def repair(self, row: Object, body: Json, world: World) -> Write | None:
         return None  # Nothing that can be updated calls for a rebuild.
+
+    def restore(self, row: Object, body: Json, copies: list[Object], world: World) -> Write | None:
+        return _SERVER.restore(_translated(row), body, copies, world)
+
+    def adopted(self, row: Object, stated: Mapping[str, str], world: World) -> dict[str, Json]:
+        return _SERVER.adopted(_translated(row), stated, world)
 
     def needs(self, properties: Properties, seen: Json) -> Iterable[str]:
         return _SERVER.needs(as_server(properties), seen)

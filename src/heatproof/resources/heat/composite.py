@@ -107,6 +107,10 @@ class Composite(ResourceType):
         """
         return {}
 
+    def exported_name(self, member: str, members: Sequence[str]) -> str:
+        """Which of the members that Heat has exported this one is."""
+        return member
+
     def adopted_wiring(self, members: Sequence[str]) -> Properties:
         """The wiring that keeps these members, when Heat has exported the resource."""
         return {}

@@ -5,7 +5,7 @@ row's `data`. The wiring turns that into members and counts the signal, so a res
 exactly while the row has had more signals than its committed wiring. There is no flag to stick.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
@@ -160,6 +160,13 @@ class ScalingGroup(Composite):
 
     def composed_reference(self, inside: Inside) -> Json:
         return inside.properties["$id"]
+
+    def adopted_wiring(self, members: Sequence[str]) -> Properties:
+        """Heat names members at random. They are numbered as they are listed."""
+        return {"$members": [str(each) for each in range(len(members))], "$next": len(members)}
+
+    def exported_name(self, member: str, members: Sequence[str]) -> str:
+        return members[int(member)] if int(member) < len(members) else ""
 
     # State
 
