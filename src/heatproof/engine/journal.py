@@ -23,6 +23,7 @@ class Journal:
         self.redact = Redactor()
         self._mail = 0
         self.has_mail = False
+        self.changed_at = setting.now()
         self._changes = Changes()
         rows = self.facts.objects.values()
         self._serial = max((row.serial for row in rows), default=0)
@@ -101,6 +102,8 @@ class Journal:
 
     def flush(self) -> None:
         """Commits what has gathered, and keeps the lease alive."""
+        if self._changes:
+            self.changed_at = self._setting.now()
         if self._changes or self._setting.now() > self._lease.until - LEASE_S * 2 / 3:
             self._setting.store.save(self._lease, self._changes, self._doubt_until)
             self._changes = Changes()

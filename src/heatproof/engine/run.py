@@ -37,7 +37,7 @@ class Run:
         self._executor = Executor(setting, self._journal)
         self.redact = self._journal.redact
         self._number = 0  # Of the operation that the graph and the observations are for.
-        self._ended = False
+        self._ended = self._is_leaving = False
         self._inbox_at = 0.0
 
     @property
@@ -58,6 +58,16 @@ class Run:
         self._inbox_at = 0.0
         self._executor.wake()
 
+    def leave(self) -> None:
+        """Has it return once its writes are answered, so that the next engine doubts none."""
+        self._is_leaving = True
+        self._executor.wake()
+
+    @property
+    def quiet_s(self) -> float:
+        """How long it has only waited."""
+        return 0.0 if self._executor.writing else self._setting.now() - self._journal.changed_at
+
     async def to_the_end(self) -> Stack:
         """Finishes the operation or, if there is none, sweeps."""
         setting, journal, executor = self._setting, self._journal, self._executor
@@ -66,6 +76,9 @@ class Run:
         try:
             while not self._ended:
                 failures = await executor.settle()
+                if self._is_leaving and not executor.writing:
+                    journal.flush()
+                    break
                 now = setting.now()
                 if failures or executor.can_send or executor.idle or now >= self._inbox_at:
                     self._inbox_at = now + setting.pace.inbox_s
@@ -82,7 +95,7 @@ class Run:
                 elif now >= self._deadline and not executor.writing:
                     self._time_out()
                 elif not (executor.idle and self._move_on()):
-                    executor.act(may_write=now < self._deadline)
+                    executor.act(may_write=now < self._deadline and not self._is_leaving)
                     await executor.pause(min(self._inbox_at, journal.renew_at))
         finally:
             await executor.stop()
