@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
-.PHONY: test-conformance simulate-hosts test-clients test-guests test-tempest constraints
+.PHONY: test-engines test-conformance simulate-hosts test-clients test-guests test-tempest constraints
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -38,6 +38,9 @@ test-clients: .venv/installed-dev
 
 test-guests: .venv/installed-dev
 	$(BIN)/pytest -q --exhaustive tests/guests $(ARGS)
+
+test-engines: .venv/installed-dev
+	$(BIN)/pytest -q -s --exhaustive tests/service/test_engines.py $(ARGS)
 
 test-tempest: .venv/installed-dev
 	$(BIN)/python -m tests.tempest $(ARGS)

@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import SHARED  # noqa: E402
 from tests.support.cli import Cli  # noqa: E402
 from tests.support.clouds import LocalCloud, ReferenceCloud  # noqa: E402
+from tests.support.postgres import PostgresServer  # noqa: E402
 from tests.support.project import Project  # noqa: E402
 from tests.support.proxy import FaultProxy  # noqa: E402
 
@@ -49,6 +50,12 @@ def cloud(request, tmp_path_factory):
         local = LocalCloud(tmp_path_factory.mktemp("home") / "cloud")
         yield local
         local.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer() as server:
+        yield server
 
 
 @pytest.fixture

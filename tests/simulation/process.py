@@ -14,8 +14,8 @@ from heatproof.engine.setting import Pace, Setting
 from heatproof.model.errors import HeatproofError
 from heatproof.openstack.client import Client, Limits, PasswordLogin
 from heatproof.resources.catalogue import CATALOGUE
-from heatproof.store.database import Database
 from heatproof.store.sealing import Seal
+from heatproof.store.sqlite import Sqlite
 from heatproof.store.store import Store
 from heatproof.store.tables import metadata
 from tests.simulation.clock import Loop
@@ -31,7 +31,7 @@ class Killed(BaseException):
 
 @functools.cache
 def _migrated_database():
-    return Database(None)
+    return Sqlite(None)
 
 
 def empty_database():

@@ -5,51 +5,25 @@ import sqlite3
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from msgspec.structs import replace
 
-from heatproof.model.goal import Document, Goal
-from heatproof.model.objects import Object
-from heatproof.model.stacks import Action, Event, Operation, Place, Stack
-from heatproof.store.database import Database
+from heatproof.model.errors import BadInput
+from heatproof.model.stacks import Action
 from heatproof.store.errors import LeaseLost, StoreError
 from heatproof.store.folder import open_store
 from heatproof.store.store import LEASE_S, Changes
 from heatproof.store.tables import metadata
-
-SECRET = "correct-horse-battery"
-GOAL = Goal(Document("t.yaml", "text"), parameters={"password": SECRET})
-ROW = Object(
-    key="k", mark="k", serial=1, resource="r", type="T", default_name="n", data={"v": SECRET}
-)
-STARTED = Event(at=0, operation=1, resource=None, status="CREATE_IN_PROGRESS")
+from tests.store.kit import GOAL, ROW, SECRET, STARTED, stack
 
 
-def stack(id="s1"):
-    operation = Operation(number=1, action=Action.CREATE, goal=1, started_at=0)
-    return Stack(
-        id=id, name="web", place=Place("url", None, "p"), created_at=0, operation=operation
-    )
-
-
-@pytest.fixture
-def store(tmp_path):
-    with open_store(tmp_path / "state") as store:
-        assert store.add(stack(), GOAL, STARTED)
-        yield store
-
-
-@pytest.fixture
-def other(tmp_path, store):
-    with open_store(tmp_path / "state") as other:
-        yield other
-
-
-def test_the_migrations_build_the_declared_tables():
-    with Database(None).reading() as connection:
+def test_the_migrations_build_the_declared_tables(store):
+    with store.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
@@ -77,14 +51,96 @@ def test_an_engine_that_was_replaced_can_record_nothing(store, other):
     assert (other.objects("s1"), len(other.events("s1"))) == ([], 1)
 
 
-def test_a_dead_engines_lease_is_free_at_once(tmp_path, store):
+def test_a_dead_engines_lease_is_free_at_once_but_only_where_its_lock_is(tmp_path, url, store):
     script = (
         "import os, pathlib, sys; from heatproof.store.folder import open_store\n"
-        "with open_store(pathlib.Path(sys.argv[1])) as store: os._exit(not store.acquire('s1'))"
+        "with open_store(pathlib.Path(sys.argv[1]), None, sys.argv[2]) as store:\n"
+        "    os._exit(not store.acquire('s1'))"
     )
-    subprocess.run([sys.executable, "-c", script, tmp_path / "state"], check=True)
-    lease = store.acquire("s1")
-    assert (lease.epoch, lease.contested) == (2, False)
+    home = tmp_path / "state"
+    subprocess.run([sys.executable, "-c", script, home, url], check=True)
+    with open_store(tmp_path / "far", home / "key", url or str(home / "state.db")) as far:
+        far.now = store.now = lambda: 0.0  # The lease has not run out.
+        assert far.acquire("s1") is None
+        lease = store.acquire("s1")
+        assert (lease.epoch, lease.contested) == (2, False)
+
+
+def test_a_lease_that_is_renewed_at_the_last_instant_is_not_taken(store, other, monkeypatch):
+    lease, writing = store.acquire("s1"), other.database.writing
+    later = store.now() + LEASE_S + 1
+    store.now = other.now = lambda: later
+
+    def renewing_first():
+        store.save(lease, Changes(), 0)
+        return writing()
+
+    monkeypatch.setattr(other.database, "writing", renewing_first)
+    assert other.acquire("s1") is None
+
+
+def test_of_racers_one_gets_each_lease_and_no_change_or_event_is_missed(opened, store):
+    def race(_):
+        epochs = []
+        with opened() as own:
+            for _ in range(15):
+                if lease := own.acquire("s1"):
+                    epochs.append(lease.epoch)
+                    own.release(lease)
+                while not own.change(read := own.stack("s1"), read, [STARTED, STARTED]):
+                    pass
+        return epochs
+
+    followed = []
+    with ThreadPoolExecutor(3) as pool:
+        racers = [pool.submit(race, n) for n in range(3)]
+        ended = False
+        while not ended:
+            ended = not wait(racers, 0.001).not_done
+            followed += [event.id for event in store.events("s1", max(followed, default=0))]
+    epochs = sorted(epoch for racer in racers for epoch in racer.result())
+    assert epochs == list(range(1, len(epochs) + 1))
+    assert (store.stack("s1").revision, len(followed)) == (45, 91)
+
+
+def test_text_that_a_database_dislikes_is_no_failure(store):
+    row = replace(ROW, aliases=("a\0b", os.urandom(4000).hex()))
+    changes = Changes({"k": row}, events=[replace(STARTED, reason="a\0b")], aliased=[row])
+    store.save(store.acquire("s1"), changes, 0)
+    assert store.objects("s1") == [row]
+    assert store.events("s1")[-1].reason in ("a\0b", "a\ufffdb")
+    assert store.find("web\0") is None
+
+
+@pytest.mark.parametrize(
+    ("key", "message"), [(None, "is missing"), ("A" * 43 + "=", "another key")]
+)
+def test_another_key_is_refused_even_with_no_stacks(tmp_path, url, key, message):
+    url = url or f"sqlite:///{tmp_path}/shared.db"
+    if key:
+        (tmp_path / "key").write_text(key)
+    with ExitStack() as stores:
+        stores.enter_context(open_store(tmp_path / "first", None, url))
+        with pytest.raises(StoreError, match=message):
+            stores.enter_context(open_store(tmp_path / "second", tmp_path / "key", url))
+
+
+@pytest.mark.parametrize("url", [
+    "postgresql://me:hunter2@127.0.0.1:{port}/absent",
+    "postgresql://127.0.0.1:{port}/absent?password=hunter2",
+    "postgresql://me:a@hunter2@127.0.0.1:{port}/absent",
+    "postgresql://me:hunter2/a@127.0.0.1:{port}/absent",
+    "postgresql://me:hunter2%zz@127.0.0.1:{port}/absent",
+    "postgresql://me:hunter2",
+    "postgresql:/me:hunter2@127.0.0.1/absent",
+    "mysql://me:hunter2@127.0.0.1/absent",
+    "host=127.0.0.1 password=hunter2",
+])  # fmt: skip
+def test_no_message_quotes_a_password(tmp_path, postgres, url):
+    url = url.format(port=postgres.port)
+    with pytest.raises((StoreError, BadInput)) as refusal, open_store(tmp_path, None, url):
+        pass
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_a_commit_that_a_cancel_overtook_writes_nothing(store, other):

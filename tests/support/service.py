@@ -11,19 +11,28 @@ from tests.support.cli import Cli
 class Served:
     """One process. `options` follow `serve`, and `config` is the text of its TOML file."""
 
-    def __init__(self, directory, login, *options, config=""):
+    def __init__(self, directory, login, *options, config="", wait=True):
         self.cli, self._options = Cli(directory, login), options
         (directory / "serve.toml").write_text(config)
         self.url = "http://127.0.0.1:0"
-        self.start()
+        self.start(wait)
 
-    def start(self):
+    def start(self, wait=True):
         """On the port that it had before."""
         options = ("--bind", urlsplit(self.url).netloc, "--config", "serve.toml", *self._options)
-        self.process = process = self.cli.start("serve", "--json", *options)
+        self.process = self.cli.start("serve", "--json", *options)
+        if wait:
+            self.wait_until_ready()
+
+    def wait_until_ready(self):
+        process = self.process
         wait_for(lambda: "\n" in process.stdout or not process.running, "the service")
         assert process.running, process
         self.url = process.json["url"]
+
+    @property
+    def log(self):
+        return [json.loads(line) for line in self.process.stderr.splitlines()]
 
     def kill(self):
         self.process.kill()

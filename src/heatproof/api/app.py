@@ -1,14 +1,17 @@
 """Takes a request through routing, authentication and policy to its handler."""
 
+import asyncio
 import logging
 import re
 import uuid
 from urllib.parse import parse_qs, unquote
 
 import msgspec
-from aiohttp import web
+from aiohttp import HttpVersion11, web
+from aiohttp.http import HttpProcessingError
 
-from heatproof.api import callers, faults, routes
+from heatproof.api import callers, faults, forwarding, logs, routes
+from heatproof.api.admission import Admission
 from heatproof.api.call import Call, Reply
 from heatproof.api.faults import Fault
 from heatproof.api.routing import Router
@@ -18,55 +21,54 @@ from heatproof.store.errors import StoreError
 
 _log = logging.getLogger("heatproof.api")
 _ROUTER = Router(routes.ROUTES)
-_HOST = re.compile(r"[\w.-]+(:\d+)?|\[[0-9a-fA-F:.]+\](:\d+)?", re.ASCII)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class App:
     def __init__(self, service: Service, own_url: str) -> None:
         self._service, self._own_url = service, own_url
+        self._admission = Admission(service.config.limits)
 
     async def __call__(self, request: web.BaseRequest) -> web.Response:
         id = f"req-{uuid.uuid4()}"
+        logs.note(request_id=id)
         try:
-            reply = await self._dispatch(await self._read(request, id))
+            call = await self._read(request, id)
+            with self._admission.room():
+                reply = await self._dispatch(call)
         except (Fault, HeatproofError) as error:
             if isinstance(error, StoreError):
-                _log.error("%s %s", id, error)
+                _log.error("%s", error)
             region = self._service.account.region
             fault = error if isinstance(error, Fault) else faults.fault_of(error, region)
             reply = Reply(fault.status, fault.body(), fault.headers)
         except Exception:
-            _log.exception("%s failed", id)
+            _log.exception("failed")
             fault = Fault(500, "InternalError", f"The service failed; its log has {id}.")
             reply = Reply(500, fault.body())
-        return _response(reply, id)
+        return response_of(reply, id)
 
     async def _read(self, request: web.BaseRequest, id: str) -> Call:
         config, body = self._service.config, bytearray()
         most = config.limits.body_bytes
         if (request.content_length or 0) <= most:
-            async for chunk in request.content.iter_any():
-                body += chunk
-                if len(body) > most:
-                    break
+            body = await _body(request, most, config.api.client_timeout_s)
         if max(len(body), request.content_length or 0) > most:
             raise faults.over_limit(f"JSON body size exceeds the maximum of {most} bytes.")
         path, _, query = request.raw_path.partition("?")
         if _UNSTORABLE.search(unquote(request.raw_path)):
             raise faults.bad_request("The URL holds a character that is not allowed.")
-        host = request.headers.get("Host", "")
-        reached_as = f"{request.scheme}://{host}" if _HOST.fullmatch(host) else self._own_url
         return Call(
             self._service,
             id,
             request.method,
-            config.api.public_url.rstrip("/") or reached_as,
+            forwarding.base_url(request, config.api, self._own_url),
             path,
             query,
             parse_qs(query),
             request.headers,
             bytes(body),
+            forwarding.client_address(request, config.api),
         )
 
     async def _dispatch(self, call: Call) -> Reply:
@@ -75,9 +77,13 @@ class App:
         if not found and segments[:1] != ["v1"]:
             return await routes.versions(call)
         route, arguments = found.get("GET" if call.method == "HEAD" else call.method, (None, []))
+        logs.note(route=route.path if route else "")
         if route and route.rule is None:
-            return await route.handler(call, *arguments)
+            with self._admission.turn(call.address):
+                return await route.handler(call, *arguments)
         call.caller = await callers.identify(call)
+        who = call.caller.credentials
+        logs.note(user_id=who.user_id, project_id=who.project_id)
         if route is None:
             allowed = {"Allow": ",".join(sorted(found))}
             if not found:
@@ -90,7 +96,27 @@ class App:
             raise Fault(403, "HTTPForbidden", "Access was denied to this resource.")
         if route.rule:
             call.enforce(route.rule)
-        return await route.handler(call, *arguments)
+        # Guests have a share of their own, so that their polling cannot lock their owner out.
+        guest = call.caller.guest
+        with self._admission.turn(guest.stack_id if guest else who.project_id):
+            return await route.handler(call, *arguments)
+
+
+async def _body(request: web.BaseRequest, most: int, timeout_s: float) -> bytearray:
+    """It stops once it has more than `most` bytes."""
+    body, expects = bytearray(), request.headers.get("Expect", "").lower()
+    try:
+        async with asyncio.timeout(timeout_s):
+            if expects == "100-continue" and request.version == HttpVersion11:
+                await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+                request.writer.output_size = 0
+            while len(body) <= most and (chunk := await request.content.readany()):
+                body += chunk
+    except TimeoutError:
+        raise Fault(408, "HTTPRequestTimeout", "The request's body came too slowly.") from None
+    except (web.RequestPayloadError, HttpProcessingError, OSError):
+        raise faults.bad_request("The request's body is cut short or badly encoded.") from None
+    return body
 
 
 def _segments(path: str) -> list[str]:
@@ -104,7 +130,7 @@ def _segments(path: str) -> list[str]:
     return [*head, *rest]
 
 
-def _response(reply: Reply, id: str) -> web.Response:
+def response_of(reply: Reply, id: str) -> web.Response:
     headers, body = {"X-Openstack-Request-Id": id, **reply.headers}, reply.body
     if reply.status == 204:
         body = b""

@@ -61,6 +61,7 @@ class Call:
     query: Mapping[str, list[str]]
     headers: Mapping[str, str] = field(repr=False)
     body: bytes = field(repr=False)
+    address: str = ""  # The client's.
     project_id: str = ""  # From the path.
     caller: Caller = Caller(Credentials("", "", ()))
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from heatproof.api import exposure, faults, goals, stacks, targets
+from heatproof.api.admission import overloaded
 from heatproof.api.call import Call, Reply, truth, whole_number
 from heatproof.api.targets import Target
 from heatproof.engine import requests
@@ -79,6 +80,9 @@ def _names_the_cloud(graph: Graph) -> bool:
 
 async def admitted(call: Call, stack: Stack, goal: Goal) -> Graph:
     """The part of `checked` that needs no plan."""
+    queued, most = call.service.pool.queued, call.service.config.limits.queued_stacks
+    if queued.total() >= most and queued[stack.place.project_id]:
+        raise overloaded("Too many stacks are waiting for an engine.")
     setting = call.setting(stack)
     try:
         graph = setting.graph(stack, goal)

@@ -1,8 +1,10 @@
 """The service's settings, from a TOML file. Every one has a default."""
 
+import re
 import tomllib
+from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -24,6 +26,19 @@ class Api(_Section, frozen=True):
     adopt: bool = True
     hidden_tags: tuple[str, ...] = ("data-processing-cluster",)
     fetch_hosts: tuple[str, ...] = ()  # The only hosts that a template may be fetched from.
+    tls_certificate: str = ""
+    tls_key: str = ""  # By default it is in the certificate's file.
+    trusted_proxies: tuple[str, ...] = ()  # Networks whose X-Forwarded-* headers are believed.
+    metrics_clients: tuple[str, ...] = ("0.0.0.0/0", "::/0")
+    client_timeout_s: Annotated[float, Meta(gt=0, le=86400)] = 75.0  # Above a proxy's keep-alive.
+
+    def __post_init__(self) -> None:
+        for network in (*self.trusted_proxies, *self.metrics_clients):
+            ip_network(network)
+        if not re.fullmatch(r"(https?://[^/?#@\s]+(/[^?#\s]*)?)?", self.public_url):
+            raise ValueError("public_url must be http(s)://HOST[:PORT][/PATH]")
+        if self.tls_key and not self.tls_certificate:
+            raise ValueError("tls_key needs tls_certificate")
 
 
 class Identity(_Section, frozen=True):
@@ -44,11 +59,20 @@ class Limits(_Section, frozen=True):
     snapshots_per_stack: Count = 32
     software_configs_per_project: Count = 4096
     software_deployments_per_project: Count = 4096
-    active_stacks: Count = 200  # That one process works on at once.
+    events_per_stack: Count = 1000
+    # The rest are for each process.
+    active_stacks: Count = 200
+    queued_stacks: Count = 1000
+    requests_per_s: Annotated[float, Meta(ge=0.001, le=1e9)] = 300.0  # From one project.
+    request_burst: Count = 3000
+    concurrent_requests: Count = 1000
+    idle_connections: Count = 2000
 
 
 class Config(_Section, frozen=True):
     database: str = ""
+    key_file: str = ""
+    log_level: Literal["info", "warning", "error"] = "info"
     api: Api = Api()
     identity: Identity = Identity()
     limits: Limits = Limits()

@@ -5,6 +5,7 @@ from heatproof.api import (
     changes,
     events,
     language,
+    operations,
     previews,
     resources,
     snapshots,
@@ -45,6 +46,9 @@ _REDIRECTS = {
 ROUTES = [
     Route("GET", "/", versions, None),
     Route("GET", "/versions", versions, None),
+    Route("GET", "/healthz", operations.health, None),
+    Route("GET", "/metrics", operations.metrics, None),
+    Route("GET", P + "/services", operations.services, "service:index"),
     *(
         Route(
             method,

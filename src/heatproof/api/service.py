@@ -7,6 +7,7 @@ from random import SystemRandom
 
 from heatproof.api import stack_domain
 from heatproof.api.config import Config
+from heatproof.api.metrics import Metrics
 from heatproof.api.policy import read_policy
 from heatproof.engine.pool import Pool
 from heatproof.engine.setting import Pace, Setting
@@ -55,7 +56,11 @@ class Service:
             config.identity.token_cache_s,
         )
         self.trusts = Trusts(store, self.keystone, config.identity.trust_roles)
-        self.pool = Pool(store, self.trusts, self._unattended, config.limits.active_stacks)
+        most = config.limits
+        self.pool = Pool(
+            store, self.trusts, self._unattended, most.active_stacks, most.events_per_stack
+        )
+        self.metrics = Metrics(store, self.pool)
         self._roots: dict[str, dict[str, Root]] = {}
         self.stack_domain: dict[str, str] = {}  # Empty if guests cannot be given users.
 

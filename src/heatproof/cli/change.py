@@ -10,10 +10,10 @@ import click
 
 from heatproof.cli import text
 from heatproof.cli.command import Command
-from heatproof.cli.connect import state
 from heatproof.cli.gather import template_options
 from heatproof.cli.goals import GoalReader
 from heatproof.cli.inspect import details, json_option, no_such_stack
+from heatproof.cli.state import state
 from heatproof.engine import requests
 from heatproof.engine.foresight import foresee
 from heatproof.engine.requests import Options

@@ -1,24 +1,19 @@
 """Opens the state and logs in to the chosen cloud."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from random import SystemRandom
 
 import click
 
 from heatproof.cli.gather import apply_limits
-from heatproof.cli.home import key_file, state_home
+from heatproof.cli.home import state_home
 from heatproof.engine.setting import Setting
 from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Place
 from heatproof.openstack.config import is_configured, open_client
 from heatproof.resources.catalogue import CATALOGUE
-from heatproof.store.folder import open_store
 from heatproof.store.store import Store
-
-
-def state() -> AbstractContextManager[Store]:
-    return open_store(state_home(), key_file())
 
 
 def local_login(os_cloud: str | None, *, admin: bool = False) -> dict[str, str] | None:

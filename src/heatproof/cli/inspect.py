@@ -3,13 +3,12 @@
 import click
 
 from heatproof.cli import text
-from heatproof.cli.home import key_file, state_home
+from heatproof.cli.state import state
 from heatproof.engine.report import resources_of
 from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Stack
 from heatproof.model.values import Json
 from heatproof.resources.catalogue import CATALOGUE
-from heatproof.store.folder import open_store
 from heatproof.store.store import Store
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -54,7 +53,7 @@ def _status(shown: dict[str, Json]) -> str:
 @json_option
 def list_stacks(as_json: bool) -> None:
     """List the stacks."""
-    with open_store(state_home(), key_file()) as store:
+    with state() as store:
         stacks = [summary(store, stack) for stack in store.live_stacks()]
     if as_json:
         text.print_json(stacks)
@@ -75,7 +74,7 @@ def list_stacks(as_json: bool) -> None:
 @json_option
 def show(name: str, nested: bool, as_json: bool) -> None:
     """Show a stack's status, resources and outputs, secret ones included."""
-    with open_store(state_home(), key_file()) as store:
+    with state() as store:
         if (stack := store.find(name)) is None:
             raise no_such_stack(name)
         shown = details(store, stack, reveal=True, nested=nested)
@@ -108,7 +107,7 @@ def show(name: str, nested: bool, as_json: bool) -> None:
 @json_option
 def events(name: str, as_json: bool) -> None:
     """List a stack's events, oldest first. A deleted stack keeps them."""
-    with open_store(state_home(), key_file()) as store:
+    with state() as store:
         if (stack := store.find(name, or_deleted=True)) is None:
             raise no_such_stack(name)
         told = store.events(stack.id)

@@ -23,6 +23,9 @@ _COMMANDS = {
     "evacuate": "evacuate",
     "audit": "audit",
     "serve": "serve",
+    "migrate": "maintain",
+    "rotate-key": "maintain",
+    "purge": "maintain",
     "cloud": "cloud",
 }
 

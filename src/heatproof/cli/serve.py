@@ -2,32 +2,32 @@
 
 import asyncio
 import json
-import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 import click
 
-from heatproof.api import server
+from heatproof.api import logs, server
 from heatproof.api.config import read_config
 from heatproof.api.service import open_service
-from heatproof.cli.connect import local_login, state
+from heatproof.cli.connect import local_login
 from heatproof.cli.gather import apply_limits
-from heatproof.cli.inspect import json_option
+from heatproof.cli.maintain import service_options, service_state
 
 
 @click.command()
 @click.option("--bind", metavar="HOST:PORT", help="Where to listen. [default: 127.0.0.1:8004]")
-@click.option("--config", "config_file", type=Path, metavar="FILE", help="Settings, in TOML.")
 @click.option("--os-cloud", metavar="NAME", help="The cloud in clouds.yaml to use.")
-@json_option
-def serve(bind: str | None, config_file: Path | None, os_cloud: str | None, as_json: bool) -> None:
+@service_options
+def serve(
+    bind: str | None, db: str | None, config_file: Path | None, os_cloud: str | None, as_json: bool
+) -> None:
     """Serve Heat's APIs, and run an engine. It needs an admin's or a service's login."""
     config = read_config(config_file)
     os_cloud = os_cloud or click.get_current_context().meta.get("os_cloud")
     listener = server.listen(bind or config.api.bind)
-    logging.basicConfig(level=logging.INFO)
+    logs.start(config.log_level)
     apply_limits()
 
     def ready(url: str) -> None:
@@ -36,7 +36,7 @@ def serve(bind: str | None, config_file: Path | None, os_cloud: str | None, as_j
         click.echo(json.dumps({"url": url, "endpoint": endpoint}) if as_json else text)
 
     async def run(variables: Mapping[str, str]) -> None:
-        with state() as store:
+        with service_state(db, config) as store:
             async with open_service(config, store, os_cloud, variables) as service:
                 await server.serve(service, listener, ready)
 

@@ -37,10 +37,12 @@ class Documents:
         with self._database.writing() as connection:
             connection.execute(insert(documents), {**row, "sealed": self._seal.close(record)})
 
-    def put(self, kind: str, id: str, record: object, due_at: float | None = None) -> None:
+    def put(self, kind: str, id: str, record: object, due_at: float | None = None) -> bool:
+        """False if there is no such record."""
         statement = update(documents).where(_this(kind, id))
         with self._database.writing() as connection:
-            connection.execute(statement, {"sealed": self._seal.close(record), "due_at": due_at})
+            values = {"sealed": self._seal.close(record), "due_at": due_at}
+            return bool(connection.execute(statement, values).rowcount)
 
     def remove(self, kind: str, id: str) -> None:
         with self._database.writing() as connection:

@@ -37,14 +37,15 @@ def live_name(project_id: str, name: str) -> str:
 
 class Reading:
     def __init__(self, database: Database, seal: Seal, now: Callable[[], float]) -> None:
-        self._database, self._seal = database, seal
+        self.database, self.seal = database, seal
         self.now = now
 
     def stack(self, stack_id: str) -> Stack:
-        with self._database.reading() as connection:
-            return self._seal.open(
-                connection.execute(_STACK, {"stack": stack_id}).scalar_one(), Stack
-            )
+        with self.database.reading() as connection:
+            sealed = connection.scalar(_STACK, {"stack": stack_id})
+        if sealed is None:
+            raise StoreError("the stack was purged meanwhile")
+        return self.seal.open(sealed, Stack)
 
     def stack_by_id(self, stack_id: str) -> Stack | None:
         return next(
@@ -53,7 +54,7 @@ class Reading:
 
     def news(self, stack_id: str) -> tuple[int, int]:
         """The record's revision, and how many messages the stack has ever had."""
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             revision, mail = directly(connection, _REVISION, [{"stack": stack_id}]).fetchall()[0]
         return revision, mail
 
@@ -86,11 +87,11 @@ class Reading:
 
     def count_stacks(self, project_id: str) -> int:
         live = (stacks.c.project_id == project_id) & stacks.c.live_name.is_not(None)
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             return connection.scalar(select(func.count()).where(live)) or 0
 
     def doubt_until(self, stack_id: str) -> float:
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             return (
                 connection.scalar(select(stacks.c.doubt_until).where(stacks.c.id == stack_id)) or 0
             )
@@ -107,26 +108,26 @@ class Reading:
     def _found(self, condition: Any) -> list[Found]:
         same = (objects.c.stack_id == aliases.c.stack_id) & (objects.c.key == aliases.c.key)
         query = select(objects.c.stack_id, objects.c.key, objects.c.sealed).join(aliases, same)
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             rows = {
                 (id, key): sealed for id, key, sealed in connection.execute(query.where(condition))
             }
-        return [Found(id, self._seal.open(sealed, Object)) for (id, _), sealed in rows.items()]
+        return [Found(id, self.seal.open(sealed, Object)) for (id, _), sealed in rows.items()]
 
     def object(self, stack_id: str, key: str) -> Object | None:
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             sealed = connection.scalar(_OBJECTS.where(objects.c.key == key), {"stack": stack_id})
-        return None if sealed is None else self._seal.open(sealed, Object)
+        return None if sealed is None else self.seal.open(sealed, Object)
 
     def messages(self, stack_id: str) -> list[tuple[int, Message]]:
         query = select(inbox.c.id, inbox.c.sealed).where(inbox.c.stack_id == stack_id)
         kind: Any = Message
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             rows = connection.execute(query.order_by(inbox.c.id)).all()
-        return [(number, self._seal.open(sealed, kind)) for number, sealed in rows]
+        return [(number, self.seal.open(sealed, kind)) for number, sealed in rows]
 
     def is_waiting(self, message_number: int) -> bool:
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             return bool(connection.scalar(select(inbox.c.id).where(inbox.c.id == message_number)))
 
     def live_stacks(self) -> list[Stack]:
@@ -139,53 +140,53 @@ class Reading:
         return self._stacks(query.order_by(stacks.c.created_at))
 
     def _stacks(self, query: Select[bytes]) -> list[Stack]:
-        with self._database.reading() as connection:
-            return [self._seal.open(sealed, Stack) for sealed in connection.scalars(query).all()]
+        with self.database.reading() as connection:
+            return [self.seal.open(sealed, Stack) for sealed in connection.scalars(query).all()]
 
     def goal(self, stack_id: str, number: int | None) -> Goal | None:
         if number is None:
             return None
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             sealed = connection.execute(_GOAL, {"stack": stack_id, "goal": number}).scalar()
         if sealed is None:  # Goals go with their stack.
             raise StoreError("the stack was deleted meanwhile; run the command again")
-        return self._seal.open(sealed, Goal)
+        return self.seal.open(sealed, Goal)
 
     def operation(self, stack_id: str, number: int) -> Operation:
         """An earlier one, as it was when the next began."""
         this = (operations.c.stack_id == stack_id) & (operations.c.number == number)
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             sealed = connection.execute(select(operations.c.sealed).where(this)).scalar_one()
-        return self._seal.open(sealed, Operation)
+        return self.seal.open(sealed, Operation)
 
     def vouch(self, record: object) -> str:
         """For a user to keep. They can neither read nor change it."""
-        return base64.b64encode(self._seal.close(record)).decode()
+        return base64.b64encode(self.seal.close(record)).decode()
 
     def vouched(self, text: object, type: type[Record]) -> Record | None:
         try:
-            return self._seal.open(base64.b64decode(str(text)), type)
+            return self.seal.open(base64.b64decode(str(text)), type)
         except (StoreError, ValueError, msgspec.DecodeError):
             return None
 
     def objects(self, stack_id: str) -> list[Object]:
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             rows = connection.scalars(_OBJECTS, {"stack": stack_id}).all()
         return sorted(
-            (self._seal.open(sealed, Object) for sealed in rows),
+            (self.seal.open(sealed, Object) for sealed in rows),
             key=lambda row: (row.serial, row.key),
         )
 
     def events(self, stack_id: str, after: int = 0) -> list[Event]:
         columns = [events.c[name] for name in Event.__struct_fields__]
         query = select(*columns).where(events.c.stack_id == stack_id, events.c.id > after)
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             return [
                 Event(**row) for row in connection.execute(query.order_by(events.c.id)).mappings()
             ]
 
     def last_event_id(self, stack_id: str) -> int:
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             return (
                 connection.scalar(
                     select(func.max(events.c.id)).where(events.c.stack_id == stack_id)

@@ -8,6 +8,7 @@ import base64
 import binascii
 import hashlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,54 +20,106 @@ from heatproof.store.errors import StoreError
 
 Record = TypeVar("Record")
 
+HEADER_BYTES = 5
 _FORMAT = b"\x01"
 _NONCE_BYTES = 12
 
 
+def id_of(key: bytes) -> str:
+    return hashlib.sha256(key).hexdigest()[:8]
+
+
+def key_id_in(sealed: bytes) -> str:
+    return sealed[1:HEADER_BYTES].hex()
+
+
 class Seal:
-    def __init__(self, key: bytes, source: str = "the key") -> None:
-        self._cipher = AESGCM(key)
-        self._header = _FORMAT + hashlib.sha256(key).digest()[:4]
-        self._source = source
+    """It opens with any key that it has, and closes with the one in use."""
+
+    def __init__(self, key: bytes) -> None:
+        self._ciphers = {id_of(key): AESGCM(key)}
+        self.use(id_of(key))
+
+    def use(self, key_id: str) -> None:
+        self._current, self.header = self._cipher(key_id), _FORMAT + bytes.fromhex(key_id)
+
+    def key_ids(self) -> list[str]:
+        return list(self._ciphers)
+
+    def _cipher(self, key_id: str) -> AESGCM:
+        if key_id not in self._ciphers and key_id not in self.key_ids():
+            raise StoreError(f"the state was encrypted with another key than {self}")
+        return self._ciphers[key_id]
 
     def close(self, record: object) -> bytes:
-        nonce = os.urandom(_NONCE_BYTES)
-        return self._header + nonce + self._cipher.encrypt(nonce, msgspec.json.encode(record), None)
-
-    def check(self, sealed: bytes) -> None:
-        if not sealed.startswith(self._header):
-            raise StoreError(f"the state was encrypted with another key than {self._source}")
+        return self._encrypt(msgspec.json.encode(record))
 
     def open(self, sealed: bytes, kind: type[Record]) -> Record:
-        self.check(sealed)
-        start = len(self._header) + _NONCE_BYTES
+        return msgspec.json.decode(self._decrypt(sealed), type=kind)
+
+    def again(self, sealed: bytes) -> bytes:
+        """The same record under the key in use."""
+        return self._encrypt(self._decrypt(sealed))
+
+    def _encrypt(self, plain: bytes) -> bytes:
+        nonce = os.urandom(_NONCE_BYTES)
+        return self.header + nonce + self._current.encrypt(nonce, plain, None)
+
+    def _decrypt(self, sealed: bytes) -> bytes:
+        cipher, start = self._cipher(key_id_in(sealed)), HEADER_BYTES + _NONCE_BYTES
         try:
-            plain = self._cipher.decrypt(sealed[len(self._header) : start], sealed[start:], None)
+            return cipher.decrypt(sealed[HEADER_BYTES:start], sealed[start:], None)
         except (InvalidTag, ValueError):
             raise StoreError("a record in the state is damaged; restore it from a backup") from None
-        return msgspec.json.decode(plain, type=kind)
 
 
-def load_key(path: Path, *, may_create: bool) -> Seal:
-    if not path.exists():
-        if not may_create:
-            raise StoreError(f"the key {path} is missing, and the state cannot be read without it")
-        _create_key(path)
-    try:
-        return Seal(base64.b64decode(path.read_bytes().strip(), validate=True), str(path))
-    except (binascii.Error, ValueError):
-        raise StoreError(f"{path} does not hold a key: it takes 32 bytes, in base64") from None
+class KeyFile(Seal):
+    """One key a line. It is read again whenever a key is missed, so a rotation needs no restart."""
+
+    def __init__(self, path: Path, *, may_create: bool) -> None:
+        self.path = path
+        if not path.exists():
+            if not may_create:
+                raise StoreError(
+                    f"the key {path} is missing, and the state cannot be read without it"
+                )
+            write_keys(path, [os.urandom(32)], replace=False)
+        super().__init__(self.read()[0])
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def read(self) -> list[bytes]:
+        try:
+            keys = [base64.b64decode(x, validate=True) for x in self.path.read_bytes().split()]
+        except OSError as error:
+            raise StoreError(f"cannot read the key {self.path}: {error.strerror}") from None
+        except binascii.Error:
+            keys = []
+        if not keys or any(len(key) not in (16, 24, 32) for key in keys):
+            raise StoreError(f"{self.path} does not hold a key: it takes 32 bytes, in base64")
+        return keys
+
+    def key_ids(self) -> list[str]:
+        self._ciphers |= {id_of(key): AESGCM(key) for key in self.read()}
+        return super().key_ids()
 
 
-def _create_key(path: Path) -> None:
-    """The file appears whole or not at all, and the first of two racing processes wins."""
+def write_keys(path: Path, keys: Sequence[bytes], *, replace: bool) -> None:
+    """The file appears whole or not at all. Without `replace`, the first of two racers wins."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            file.write(base64.b64encode(os.urandom(32)) + b"\n")
+            file.writelines(base64.b64encode(key) + b"\n" for key in keys)
             file.flush()
             os.fsync(file.fileno())
-        os.link(draft, path)
+        if replace:  # It may be root that rotates the service's key.
+            was = path.stat()
+            os.chown(draft, was.st_uid, was.st_gid)
+            draft.chmod(was.st_mode)
+            draft.replace(path)
+        else:
+            os.link(draft, path)
     except FileExistsError:
         pass
     finally:

@@ -3,14 +3,17 @@
 A stack's record changes only if its `revision` is the one that the writer read. That is how a
 cancel or a new goal, which need no lease, is ordered against a commit. The ledger changes only
 under the current epoch of the stack's lease, so a replaced engine can record nothing.
+
+Each condition is part of an update of the stack's row, and every transaction starts with one. The
+row's lock then orders a stack's transactions, so its events and messages appear in order of id.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
-from sqlalchemy.dialects.sqlite import insert as upsert
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, text, update
 from sqlalchemy.exc import IntegrityError
 
 from heatproof.model.goal import Goal
@@ -20,6 +23,7 @@ from heatproof.model.stacks import Event, Stack
 from heatproof.store.database import Database
 from heatproof.store.direct import directly
 from heatproof.store.documents import SNAPSHOT, Documents
+from heatproof.store.engines import Engines
 from heatproof.store.errors import LeaseLost
 from heatproof.store.presence import Presence
 from heatproof.store.reading import Reading, live_name
@@ -37,6 +41,7 @@ from heatproof.store.tables import (
 
 LEASE_S = 10.0
 MOST_MESSAGES = 5000  # Waiting in one stack's inbox.
+_LONGEST_ALIAS = 255  # No id is longer, though a template may give any text as one.
 
 _THIS_STACK = stacks.c.id == bindparam("stack")
 _LEASE = select(stacks.c.lease_holder, stacks.c.lease_epoch, stacks.c.lease_until).where(
@@ -46,9 +51,10 @@ _CHANGE_STACK = update(stacks).where(_THIS_STACK)
 _UNDER_LEASE = _CHANGE_STACK.where(stacks.c.lease_epoch == bindparam("epoch"))
 _AT_REVISION = _CHANGE_STACK.where(stacks.c.revision == bindparam("expected"))
 _UNINDEXED = _CHANGE_STACK.where(stacks.c.project_id.is_(None))
-_ADD_OBJECT = upsert(objects)
-_PUT_OBJECT = _ADD_OBJECT.on_conflict_do_update(
-    index_elements=["stack_id", "key"], set_={"sealed": _ADD_OBJECT.excluded.sealed}
+_UNRENEWED = _UNDER_LEASE.where(stacks.c.lease_until <= bindparam("until"))
+_PUT_OBJECT = text(
+    'INSERT INTO objects (stack_id, "key", sealed) VALUES (:stack_id, :key, :sealed) '
+    'ON CONFLICT (stack_id, "key") DO UPDATE SET sealed = excluded.sealed'
 )
 _DROP_OBJECT = delete(objects).where(
     objects.c.stack_id == bindparam("stack"), objects.c.key == bindparam("row")
@@ -66,6 +72,12 @@ class Lease:
     epoch: int
     until: float
     contested: bool  # The engine that had it before may still be alive.
+
+
+class Due(NamedTuple):
+    stack_id: str
+    project_id: str
+    has_engine: bool
 
 
 @dataclass
@@ -98,13 +110,16 @@ class Store(Reading):
         self, database: Database, seal: Seal, presence: Presence, now: Callable[[], float]
     ) -> None:
         super().__init__(database, seal, now)
-        self._presence = presence
+        self.presence = presence
         self.documents = Documents(database, seal, now)
+        self.engines = Engines(self.documents, presence)
+        self._name: str | None = None
+        self._held: dict[str, int] = {}  # The epoch of each lease that is in use here.
 
     def index_older_stacks(self) -> None:
         """Format 0001 kept a stack's project, and the ids inside it, only under the seal."""
         for stack in self._stacks(select(stacks.c.sealed).where(stacks.c.project_id.is_(None))):
-            with self._database.writing() as connection:
+            with self.database.writing() as connection:
                 columns = _columns(self.stack(stack.id))
                 if connection.execute(_UNINDEXED, {"stack": stack.id, **columns}).rowcount:
                     rows = [row for row in self.objects(stack.id) if "id" in row.data]
@@ -125,11 +140,10 @@ class Store(Reading):
             "doubt_until": 0,
             "lease_epoch": 0,
             "lease_until": 0,
-            "sealed": self._seal.close(stack),
         }
         try:
-            with self._database.writing() as connection:
-                connection.execute(insert(stacks), values)
+            with self.database.writing() as connection:
+                connection.execute(insert(stacks), {**values, "sealed": self.seal.close(stack)})
                 self._add_goal(connection, stack, goal)
                 self._add_events(connection, stack.id, [event])
                 changes = Changes({row.key: row for row in rows}, aliased=list(rows))
@@ -142,7 +156,7 @@ class Store(Reading):
         self, old: Stack, new: Stack, told: Sequence[Event], goal: Goal | None = None
     ) -> Stack | None:
         """None, with nothing written, if the stack has changed since `old` was read."""
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             changed = self._change(connection, old, new)
             if changed:
                 if goal is not None:
@@ -157,7 +171,7 @@ class Store(Reading):
             "expected": old.revision,
             "revision": new.revision,
             **_columns(new),
-            "sealed": self._seal.close(new),
+            "sealed": self.seal.close(new),
         }
         if not connection.execute(_AT_REVISION, values).rowcount:
             return None
@@ -165,7 +179,7 @@ class Store(Reading):
             past = {
                 "stack_id": old.id,
                 "number": old.operation.number,
-                "sealed": self._seal.close(old.operation),
+                "sealed": self.seal.close(old.operation),
             }
             connection.execute(_ADD_OPERATION, past)
         if new.deleted:  # Goals hold secrets, and nothing can return to them now.
@@ -178,73 +192,96 @@ class Store(Reading):
         values = {
             "stack_id": stack.id,
             "number": stack.operation.goal,
-            "sealed": self._seal.close(goal),
+            "sealed": self.seal.close(goal),
         }
         connection.execute(_ADD_GOAL, values)
 
     def _add_events(self, connection: Connection, stack_id: str, told: Iterable[Event]) -> None:
-        if rows := [{**asdict(event), "id": None, "stack_id": stack_id} for event in told]:
+        if rows := [{**asdict(event), "stack_id": stack_id} for event in told]:
+            for row in rows:
+                del row["id"]
             directly(connection, _ADD_EVENT, rows)
 
     def post(self, stack_id: str, message: Message) -> int | None:
         """Returns the message's number, or None if the inbox is full."""
         counted = _CHANGE_STACK.values(mail=stacks.c.mail + 1, wake_at=0.0)
         waiting = select(func.count()).where(inbox.c.stack_id == stack_id)
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             connection.execute(counted, {"stack": stack_id})
             if (connection.scalar(waiting) or 0) >= MOST_MESSAGES:
                 return None
-            values = {"stack_id": stack_id, "sealed": self._seal.close(message)}
+            values = {"stack_id": stack_id, "sealed": self.seal.close(message)}
             return int(connection.execute(insert(inbox).returning(inbox.c.id), values).one()[0])
 
     # A service's queue
 
-    def due(self) -> list[str]:
-        """The stacks that want an engine and have none, those that have waited longest first."""
-        now = self.now()
-        query = select(stacks.c.id, stacks.c.lease_holder, stacks.c.lease_until)
-        query = query.where(stacks.c.wake_at <= now).order_by(stacks.c.lease_until)
-        with self._database.reading() as connection:
-            rows = connection.execute(query).all()
-        holders = {holder for _, holder, until in rows if holder and now < until}
-        alive = {holder for holder in holders if not self._presence.is_dead(holder)}
-        return [id for id, holder, until in rows if holder not in alive or until <= now]
+    def due(self) -> list[Due]:
+        """The stacks that want an engine, those that have waited longest first."""
+        now, c = self.now(), stacks.c
+        query = select(c.id, c.project_id, c.lease_holder, c.lease_until).where(c.wake_at <= now)
+        with self.database.reading() as connection:
+            rows = connection.execute(query.order_by(c.lease_until, c.created_at)).all()
+        holders = {holder for *_, holder, until in rows if holder and now < until}
+        alive = {holder for holder in holders if not self.presence.is_dead(holder)}
+        return [
+            Due(id, project_id, holder in alive and now < until and not self._is_stray(id, holder))
+            for id, project_id, holder, until in rows
+        ]
 
     def rest(self, stack_id: str, news: tuple[int, int], until: float | None) -> None:
         """Leaves the stack alone for a time or for good, unless there is more than this news."""
         unchanged = _AT_REVISION.where(stacks.c.mail == news[1])
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             connection.execute(
                 unchanged, {"stack": stack_id, "expected": news[0], "wake_at": until}
             )
 
     # The lease, and what takes it
 
+    def _is_stray(self, stack_id: str, holder: str) -> bool:
+        """Ours, and unused: the database went away as the lease was being taken or given back."""
+        return holder == self._name and stack_id not in self._held
+
+    def _may_be_at_work(self, stack_id: str, holder: str | None) -> bool:
+        return not (
+            holder is None or self._is_stray(stack_id, holder) or self.presence.is_dead(holder)
+        )
+
+    def _lease(self, stack_id: str) -> tuple[str | None, int, float]:
+        with self.database.reading() as connection:
+            rows = directly(connection, _LEASE, [{"stack": stack_id}]).fetchall()
+        holder, epoch, until = rows[0] if rows else (None, 0, 0.0)
+        return holder, epoch, until
+
     def has_engine(self, stack_id: str) -> bool:
-        with self._database.reading() as connection:
-            holder, _, until = connection.execute(_LEASE, {"stack": stack_id}).one()
-        return holder is not None and self.now() < until and not self._presence.is_dead(holder)
+        holder, _, until = self._lease(stack_id)
+        return self.now() < until and self._may_be_at_work(stack_id, holder)
 
     def acquire(self, stack_id: str) -> Lease | None:
         """None while another engine is at work."""
-        if self.has_engine(stack_id):
+        holder, epoch, until = self._lease(stack_id)
+        alive = self._may_be_at_work(stack_id, holder)
+        if alive and self.now() < until:
             return None
-        with self._database.writing() as connection:
-            holder, epoch, until = connection.execute(_LEASE, {"stack": stack_id}).one()
-            now = self.now()
-            alive = holder is not None and not self._presence.is_dead(holder)
-            if alive and now < until:
-                return None
+        with self.database.writing() as connection:
+            now, self._name = self.now(), self.presence.announce()
             values = {
-                "lease_holder": self._presence.announce(),
+                "stack": stack_id,
+                "epoch": epoch,
+                "until": now if alive else until,
+                "lease_holder": self._name,
                 "lease_epoch": epoch + 1,
                 "lease_until": now + LEASE_S,
             }
-            connection.execute(_CHANGE_STACK, {"stack": stack_id, **values})
+            if not directly(connection, _UNRENEWED, [values]).rowcount:
+                return None
+        self._held[stack_id] = epoch + 1
         return Lease(stack_id, epoch + 1, now + LEASE_S, contested=alive)
 
     def release(self, lease: Lease) -> None:
-        with self._database.writing() as connection:
+        if self._held.get(lease.stack_id) == lease.epoch:
+            del self._held[lease.stack_id]
+        with self.database.writing() as connection:
             connection.execute(
                 _UNDER_LEASE, {"stack": lease.stack_id, "epoch": lease.epoch, "lease_holder": None}
             )
@@ -260,8 +297,8 @@ class Store(Reading):
 
         With `stack`, as (old, new), it is all or nothing, and None says that it was nothing.
         """
-        until, stack_id = self.now() + LEASE_S, lease.stack_id
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
+            until, stack_id = self.now() + LEASE_S, lease.stack_id
             values = {
                 "stack": stack_id,
                 "epoch": lease.epoch,
@@ -280,7 +317,7 @@ class Store(Reading):
     def _put_rows(self, connection: Connection, stack_id: str, changes: Changes) -> None:
         if changes.rows:
             sealed = [
-                {"stack_id": stack_id, "key": key, "sealed": self._seal.close(row)}
+                {"stack_id": stack_id, "key": key, "sealed": self.seal.close(row)}
                 for key, row in changes.rows.items()
             ]
             directly(connection, _PUT_OBJECT, sealed)
@@ -291,6 +328,7 @@ class Store(Reading):
             {"alias": alias, "stack_id": stack_id, "key": row.key, "type": row.type}
             for row in aliased.values()
             for alias in row.aliases
+            if len(alias) <= _LONGEST_ALIAS
         ]:
             directly(connection, _ADD_ALIAS, added)
         if changes.dropped:

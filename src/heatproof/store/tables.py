@@ -95,6 +95,9 @@ aliases = Table(
     Index("ix_aliases_object", "stack_id", "key"),
 )
 
+# One row, which names the key that records are sealed with from now on.
+current_key = Table("current_key", metadata, Column("key_id", String(8), primary_key=True))
+
 documents = Table(
     "documents",
     metadata,

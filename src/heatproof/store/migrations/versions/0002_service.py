@@ -33,6 +33,7 @@ def upgrade() -> None:
         sa.Column("type", sa.String(255), nullable=False),
         sa.Index("ix_aliases_object", "stack_id", "key"),
     )
+    op.create_table("current_key", sa.Column("key_id", sa.String(8), primary_key=True))
     op.create_table(
         "documents",
         sa.Column("kind", sa.String(32), primary_key=True),
