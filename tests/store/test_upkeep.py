@@ -41,7 +41,7 @@ def test_a_rotation_survives_a_kill_and_writers_that_know_nothing_of_it(
     lease, key = store.acquire("s1"), tmp_path / "state" / "key"
     store.save(lease, Changes(rows), 0)
     store.documents.add("kind", "id", "text", "project")
-    old = key.read_bytes()
+    old, exported = key.read_bytes(), store.vouch("exported")
     with pytest.raises(Killed), opened() as rotating:
         kill_after_commit(rotating.database, commit)
         rotate_key(rotating)
@@ -50,6 +50,9 @@ def test_a_rotation_survives_a_kill_and_writers_that_know_nothing_of_it(
         [retired] = rotate_key(rotating).retired
     store.save(lease, Changes({"k000": rows["k000"]}), 0)
     assert retired.read_bytes() == old and old not in key.read_bytes()
+    with opened() as fresh:
+        assert fresh.vouched(exported, str) == "exported"
+    retired.unlink()
     with opened() as fresh:
         assert (fresh.objects("s1"), fresh.goal("s1", 1)) == (list(rows.values()), GOAL)
         assert (fresh.stack("s1"), fresh.documents.find("kind", str)) == (stack(), ["text"])

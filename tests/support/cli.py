@@ -23,7 +23,7 @@ class Process:
     """A running or finished command. `stdout` and `stderr` grow as it prints."""
 
     def __init__(self, popen):
-        self.stdout = self.stderr = ""
+        self._lines = {"stdout": [], "stderr": []}
         self._popen = popen
         self.pid = self._popen.pid
         self._readers = [
@@ -36,7 +36,15 @@ class Process:
     def _read(self, name):
         with getattr(self._popen, name) as stream:
             for line in stream:
-                setattr(self, name, getattr(self, name) + line)
+                self._lines[name].append(line)
+
+    @property
+    def stdout(self):
+        return "".join(self._lines["stdout"])
+
+    @property
+    def stderr(self):
+        return "".join(self._lines["stderr"])
 
     def __repr__(self):
         return f"$ {shlex.join(self._popen.args)}\n{self.output}[exit status {self.status}]"

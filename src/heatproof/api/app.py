@@ -79,7 +79,7 @@ class App:
         route, arguments = found.get("GET" if call.method == "HEAD" else call.method, (None, []))
         logs.note(route=route.path if route else "")
         if route and route.rule is None:
-            with self._admission.turn(call.address):
+            with self._admission.turn(f"{call.address} {route.path}"):
                 return await route.handler(call, *arguments)
         call.caller = await callers.identify(call)
         who = call.caller.credentials

@@ -61,7 +61,7 @@ def rotate_key(db: str | None, config_file: Path | None, as_json: bool) -> None:
     files = list(map(str, retired))
     line = (
         f"The state is under key {key_id}; {records} records were encrypted again. "
-        f"Only earlier backups need {', '.join(files)}."
+        f"Only earlier backups and exports need {', '.join(files)}."
     )
     _tell(as_json, line, key_id=key_id, records=records, retired=files)
 

@@ -81,6 +81,9 @@ class Attendant:
         """Returns how long to leave the stack alone."""
         stack, about = self._store.stack(lease.stack_id), {"stack_id": lease.stack_id}
         operation, redact = stack.operation, Redactor()
+        if operation.running and not stack.access:  # Only the command line has a login for it.
+            self._store.rest(stack.id, (stack.revision, self._store.news(stack.id)[1]), None)
+            return 0.0
         try:
             self.runs[stack.id] = run = Run(self._setting_for(stack), lease)
             redact = run.redact

@@ -16,7 +16,7 @@ from sqlalchemy import Table, func, select, tuple_, update
 
 from heatproof.store.engines import REPORT_S
 from heatproof.store.errors import StoreError
-from heatproof.store.sealing import HEADER_BYTES, KeyFile, id_of, key_id_in, write_keys
+from heatproof.store.sealing import HEADER_BYTES, KeyFile, id_of, key_id_in, read_keys, write_keys
 from heatproof.store.store import Store
 from heatproof.store.tables import current_key, metadata
 
@@ -35,9 +35,9 @@ def rotate_key(store: Store) -> Rotated:
     path = seal.path.resolve()
     with path.with_name(f".{path.name}.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if len(keys := seal.read()) == 1:
+        if len(keys := read_keys(path)) == 1:
             keys.append(os.urandom(32))
-            write_keys(path, keys, replace=True)
+            write_keys(path, keys, like=path)
         *old, new = keys
         key_id = id_of(new)
         _wait_for_engines(store, key_id, path)
@@ -50,8 +50,8 @@ def rotate_key(store: Store) -> Rotated:
             raise StoreError("another rotation has overtaken this one")
         retired = [path.with_name(f"{path.name}.{id_of(key)}") for key in old]
         for key, place in zip(old, retired, strict=True):  # Earlier backups need it.
-            write_keys(place, [key], replace=False)
-        write_keys(path, [new], replace=True)
+            write_keys(place, [key], like=path)
+        write_keys(path, [new], like=path)
     return Rotated(key_id, records, retired)
 
 

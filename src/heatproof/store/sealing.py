@@ -6,9 +6,11 @@ JSON under AES-256-GCM. Whole records are sealed, because a secret can flow into
 
 import base64
 import binascii
+import glob
 import hashlib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -83,38 +85,43 @@ class KeyFile(Seal):
                 raise StoreError(
                     f"the key {path} is missing, and the state cannot be read without it"
                 )
-            write_keys(path, [os.urandom(32)], replace=False)
-        super().__init__(self.read()[0])
+            write_keys(path, [os.urandom(32)])
+        super().__init__(read_keys(path)[0])
 
     def __str__(self) -> str:
         return str(self.path)
 
-    def read(self) -> list[bytes]:
-        try:
-            keys = [base64.b64decode(x, validate=True) for x in self.path.read_bytes().split()]
-        except OSError as error:
-            raise StoreError(f"cannot read the key {self.path}: {error.strerror}") from None
-        except binascii.Error:
-            keys = []
-        if not keys or any(len(key) not in (16, 24, 32) for key in keys):
-            raise StoreError(f"{self.path} does not hold a key: it takes 32 bytes, in base64")
-        return keys
-
     def key_ids(self) -> list[str]:
-        self._ciphers |= {id_of(key): AESGCM(key) for key in self.read()}
+        """Retired keys beside the file count too: users may hold records that one has sealed."""
+        real = self.path.resolve()
+        for path in (real, *real.parent.glob(f"{glob.escape(real.name)}.{'[0-9a-f]' * 8}")):
+            with suppress(StoreError):  # It may be in the middle of being copied.
+                self._ciphers |= {id_of(key): AESGCM(key) for key in read_keys(path)}
         return super().key_ids()
 
 
-def write_keys(path: Path, keys: Sequence[bytes], *, replace: bool) -> None:
-    """The file appears whole or not at all. Without `replace`, the first of two racers wins."""
+def read_keys(path: Path) -> list[bytes]:
+    try:
+        keys = [base64.b64decode(line, validate=True) for line in path.read_bytes().split()]
+    except OSError as error:
+        raise StoreError(f"cannot read the key {path}: {error.strerror}") from None
+    except binascii.Error:
+        keys = []
+    if not keys or any(len(key) not in (16, 24, 32) for key in keys):
+        raise StoreError(f"{path} does not hold a key: it takes 32 bytes, in base64")
+    return keys
+
+
+def write_keys(path: Path, keys: Sequence[bytes], like: Path | None = None) -> None:
+    """The file appears whole or not at all. Unless it is made `like` one, the first racer wins."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
             file.writelines(base64.b64encode(key) + b"\n" for key in keys)
             file.flush()
             os.fsync(file.fileno())
-        if replace:  # It may be root that rotates the service's key.
-            was = path.stat()
+        if like:  # It may be root that rotates the service's key.
+            was = like.stat()
             os.chown(draft, was.st_uid, was.st_gid)
             draft.chmod(was.st_mode)
             draft.replace(path)
