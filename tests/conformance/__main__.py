@@ -45,7 +45,9 @@ def main():
             return suites()
         finally:
             log = served.process.stderr.splitlines()
-            print(*(line for line in log if "INFO" not in line), sep="\n", file=sys.stderr)
+            print(
+                *(line for line in log if '"level": "info"' not in line), sep="\n", file=sys.stderr
+            )
 
 
 if __name__ == "__main__":

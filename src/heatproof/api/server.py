@@ -73,7 +73,11 @@ async def serve(service: Service, listener: socket.socket, ready: Callable[[str]
     async with asyncio.TaskGroup() as tasks:
         engine = tasks.create_task(service.pool.run())
         server = await loop.create_server(
-            connections, sock=listener, backlog=1024, ssl=tls, ssl_handshake_timeout=tls and 10.0
+            connections,
+            sock=listener,
+            backlog=1024,
+            ssl=tls,
+            ssl_handshake_timeout=10 if tls else None,
         )
         _log.info("serving", extra={"url": url, "database": service.store.database.name})
         ready(url)

@@ -147,7 +147,7 @@ class Postgres(Database):
         sent = _ticks()
         *row, clock = self._driver.last_row(statements)
         self._offset_s = min(max(self._offset_s, clock - _ticks()), clock - sent)
-        return row
+        return list(row)
 
     def _dial(self) -> _Driver:
         driver = _Driver.connect(autocommit=True, **self._parameters)
