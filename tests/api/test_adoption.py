@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.api.test_guests import log_in
 from tests.engine.kit import attr, hot, param, ref, resource, server
 from tests.support import wait_for
 from tests.support.service import Heat, Served
@@ -175,3 +176,18 @@ def test_scaled_groups_keep_their_members(heat, project, foreign):
     heat.update(path := adopt(heat, data), template)
     assert (heat.outputs(path), project.inventory().exact()) == (outputs, before)
     grow(path, 3)
+
+
+@pytest.mark.exhaustive
+def test_a_guests_user_goes_with_the_old_stack_and_its_results_stay(heat):
+    machine = resource("OS::Heat::DeployedServer", software_config_transport="POLL_SERVER_HEAT")
+    resources = {"m": machine, "run": resource("OS::Heat::SoftwareDeployment", server=ref("m"))}
+    outputs = {"user": attr("m", "os_collect_config", "heat"), "said": attr("run", "deploy_stdout")}
+    path = heat.create(template := hot(resources, outputs), until=None)
+    wait_for(lambda: heat.get("/software_deployments"), "the deployment")
+    heat.expect("POST", f"{path}/resources/run/signal", {"deploy_stdout": "done"})
+    heat.wait(path, "CREATE_COMPLETE")
+    old = heat.outputs(path)["user"]
+    heat.update(path := adopt(heat, heat.expect("DELETE", f"{path}/abandon")), template)
+    new = heat.outputs(path)
+    assert (new["said"], log_in(old), bool(log_in(new["user"]))) == ("done", None, True)

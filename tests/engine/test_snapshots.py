@@ -42,7 +42,7 @@ def restore(world, **faults):
 
 
 def discard(world, id="one", **faults):
-    return run(world, lambda s, stack: snapshots.discard(s.store, stack, [id], None), **faults)
+    return run(world, lambda s, stack: snapshots.discard(s.store, stack, id, None), **faults)
 
 
 def copies(world):

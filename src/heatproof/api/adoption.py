@@ -6,19 +6,18 @@ import dataclasses
 import msgspec
 from msgspec.structs import replace
 
-from heatproof.api import changes, exporting, faults, goals, snapshots, targets
+from heatproof.api import changes, exporting, faults, goals, targets
 from heatproof.api.call import Call, Reply
 from heatproof.api.exporting import SECTIONS, Export, Sealed, invalid, map_in
 from heatproof.api.targets import Target
-from heatproof.engine import requests
-from heatproof.model.errors import Busy, HeatproofError
+from heatproof.model.errors import Busy
 from heatproof.model.goal import Document, Goal
-from heatproof.model.stacks import Action
+from heatproof.model.stacks import EVERYTHING, Action
 from heatproof.model.values import Json
 from heatproof.template.problems import MASK, InvalidTemplate
 
 _DATA = "adopt_stack_data"
-_PATIENCE_S, _PAUSE_S = 30.0, 0.2  # For an engine to finish sweeping.
+_PATIENCE_S, _PAUSE_S = 5.0, 0.1  # For the name to come free, since an adoption may want it.
 
 
 def _target(call: Call, name: str, id: str) -> Target:
@@ -32,25 +31,19 @@ async def export(call: Call, name: str, id: str) -> Reply:
 
 
 async def abandon(call: Call, name: str, id: str) -> Reply:
-    """Its snapshots are deleted first, since no other stack could ever do that."""
-    service, is_first = call.service, True
+    """It is a delete that retains all it can: snapshots, twins and guests' users still go."""
+    target = _target(call, name, id)
+    stack = changes.root_only(target, "Abandoning")
+    if stack.operation.running:  # It may be making what the reply would leave out.
+        raise Busy(f"stack {stack.name} is busy: it is {stack.operation.status}")
+    exported = Export(target, with_secrets=True).whole()
+    options = dataclasses.replace(await changes.options_for(call, stack), retain=(EVERYTHING,))
+    changes.set_goal(call, stack, None, call.setting(stack).graph(stack, None), options)
     for _ in range(round(_PATIENCE_S / _PAUSE_S)):
-        target = _target(call, name, id)
-        stack = changes.root_only(target, "Abandoning")
-        if stack.operation.running:
-            raise Busy(f"stack {stack.name} is busy: it is {stack.operation.status}")
-        if stack.snapshots and is_first:
-            await snapshots.discard(call, stack, [each.id for each in stack.snapshots])
-        elif failure := next(filter(None, (each.failure for each in stack.snapshots)), None):
-            raise HeatproofError(f"the snapshots of stack {stack.name} have to go first: {failure}")
-        elif not stack.snapshots and not service.store.has_engine(stack.id):
-            exported = Export(target, with_secrets=True).whole()
-            requests.forget(service.store, stack)
-            service.pool.nudge(stack.id)
-            return Reply(200, exported)
-        is_first = False
         await asyncio.sleep(_PAUSE_S)
-    raise Busy(f"stack {name} is busy: an engine is still tidying it")
+        if not call.service.store.stack(stack.id).operation.running:
+            break
+    return Reply(200, exported)
 
 
 def _data(call: Call) -> dict[str, Json]:

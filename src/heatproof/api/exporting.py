@@ -5,6 +5,7 @@ parameters, marks, and the types' own notes. So it can be trusted when it comes 
 """
 
 import json
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -17,11 +18,13 @@ from heatproof.api.targets import Target
 from heatproof.model.goal import Adoptee
 from heatproof.model.values import Json
 from heatproof.resources.catalogue import CATALOGUE
+from heatproof.resources.neutron.port import Port
 from heatproof.template.problems import MASK
 
 _OURS = "heatproof"
 SECTIONS = ("parameters", "parameter_defaults")
 _DEEPEST = 20
+_OF_AN_OPERATION = re.compile(r"turn|\w+_in|taken .*")  # A new stack counts its own from 1.
 
 
 class Sealed(Struct, forbid_unknown_fields=True):
@@ -99,14 +102,15 @@ class Export:
         }
         if row and row.id and not row.external:
             parts = self._inspection.facts.rows(("resource", row.resource))
-            ports = [{"id": p.id} for p in parts if p.owner == row.key and p.id and p.alive]
+            parts = [each for each in parts if each.owner == row.key and each.alive]
+            ports = [{"id": each.id} for each in parts if each.id and each.type == Port.name]
             secrets = CATALOGUE[row.type].secret_data if self._with_secrets else ()
             adoptee = Adoptee(
                 report.physical_id,
                 type=row.type,
                 mark=row.mark,
                 default_name=row.default_name,
-                data=row.data,
+                data={k: v for k, v in row.data.items() if not _OF_AN_OPERATION.fullmatch(k)},
                 wiring={key: value for key, value in row.properties.items() if key[:1] == "$"},
             )
             view["resource_data"] = (

@@ -91,20 +91,14 @@ async def show(call: Call, name: str, id: str, snapshot_id: str) -> Reply:
     return Reply(200, {"snapshot": _view(call, stack, _find(stack, snapshot_id), rows)})
 
 
-async def discard(call: Call, stack: Stack, ids: list[str]) -> None:
-    service = call.service
-    snapshots.discard(service.store, stack, ids, (await changes.options_for(call, stack)).access)
-    service.pool.nudge(stack.id)
-    for id in ids:
-        service.store.documents.remove(SNAPSHOT, id)
-
-
 async def delete(call: Call, name: str, id: str, snapshot_id: str) -> Reply:
-    stack = _stack(call, name, id)
+    store, stack = call.service.store, _stack(call, name, id)
     snapshot = _find(stack, snapshot_id)
-    if snapshots.progress_of(call.service.store, stack, snapshot)[0] is Progress.IN_PROGRESS:
+    if snapshots.progress_of(store, stack, snapshot)[0] is Progress.IN_PROGRESS:
         raise faults.not_supported("Deleting in-progress snapshot")
-    await discard(call, stack, [snapshot.id])
+    snapshots.discard(store, stack, snapshot.id, (await changes.options_for(call, stack)).access)
+    call.service.pool.nudge(stack.id)
+    store.documents.remove(SNAPSHOT, snapshot.id)
     return Reply(204)
 
 

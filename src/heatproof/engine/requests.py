@@ -303,7 +303,7 @@ def fail(store: Store, stack: Stack, reason: str) -> None:
 def forget(store: Store, stack: Stack) -> None:
     """Drops the record and leaves the cloud alone, for when the cloud itself is gone."""
     if (lease := store.acquire(stack.id)) is None:
-        raise Busy(f"stack {stack.name} is busy: an engine is working on it")
+        raise HeatproofError(f"stack {stack.name} is busy: an engine is working on it")
     operation = Operation(
         number=stack.operation.number + 1, action=Action.DELETE, goal=None, started_at=store.now(),
         progress=Progress.COMPLETE, cause="forgotten; its objects were left as they are",
@@ -317,7 +317,7 @@ def forget(store: Store, stack: Stack) -> None:
     )
     store.release(lease)
     if not forgotten:
-        raise Busy(f"stack {stack.name} has just changed; ask again")
+        raise HeatproofError(f"stack {stack.name} has just changed; run the command again")
 
 
 def rollback_of(stack: Stack, cause: str, now: float) -> tuple[Operation, Event]:

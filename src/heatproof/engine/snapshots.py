@@ -18,11 +18,11 @@ def progress_of(store: Store, stack: Stack, snapshot: StackSnapshot) -> tuple[Pr
     return operation.progress, operation.reason
 
 
-def discard(store: Store, stack: Stack, ids: Collection[str], access: Access | None) -> Stack:
+def discard(store: Store, stack: Stack, id: str, access: Access | None) -> Stack:
     """The stack's status stays as it is. The copies go when an engine next sweeps."""
     while True:
         snapshots = tuple(
-            replace(each, deleting=True, failure="") if each.id in ids else each
+            replace(each, deleting=True, failure="") if each.id == id else each
             for each in stack.snapshots
         )
         asked = replace(stack, snapshots=snapshots, access=access or stack.access)

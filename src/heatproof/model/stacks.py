@@ -7,6 +7,7 @@ from msgspec import Struct
 from heatproof.model.values import Json
 
 DEFAULT_TIMEOUT_S = 3600.0
+EVERYTHING = "/"  # To retain it is to abandon the stack.
 
 
 class Action(StrEnum):

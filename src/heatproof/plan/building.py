@@ -178,7 +178,8 @@ def _build_part(context: Context, owner: Object, part: Part) -> Step | None:
     row, number = part.row, context.operation.number
     if row is None:
         blank = _blank(context, owner.resource, part.type, part.want)
-        blank = adopting.take_up_part(context, owner, part, blank) if _adopts(context) else blank
+        if _adopts(context) and context.kind(blank).retainable:  # Any other went with its stack.
+            blank = adopting.take_up_part(context, owner, part, blank)
         return Reserve(replace(blank, owner=owner.key, after=owner.after, secret=owner.secret))
     state = State.PRESENT if row.state is State.RETAINED else row.state
     chosen = replace(row, chosen_in=number, owner=owner.key, after=owner.after, state=state)
@@ -222,7 +223,7 @@ def _update(context: Context, row: Object, world: View) -> Step | None:
     body = kind.read(row, world)
     if body is None:
         raise Refusal(f"{row.id} is not in the cloud")
-    if not row.external and not _adopts(context):
+    if not row.external and not (_adopts(context) and kind.retainable):
         kind.await_rest(row, body, world)
         if failure := kind.failure(row, body):
             if write := kind.repair(row, body, world):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from heatproof.model.objects import Object, State
 from heatproof.model.requests import Outcome, Read
-from heatproof.model.stacks import Action, Operation, Stack
+from heatproof.model.stacks import EVERYTHING, Action, Operation, Stack
 from heatproof.model.steps import Claim, Observe, Record, Step, Wait
 from heatproof.model.values import Json, Properties
 from heatproof.plan.facts import Facts, Task
@@ -205,7 +205,7 @@ class Context:
     def retained(self, row: Object) -> bool:
         if row.surplus or row.snapshot or not self.kind(row).retainable:
             return False
-        if row.adopting:
+        if row.adopting or EVERYTHING in self.operation.retain:
             return True
         if row.owner:
             owner = self.facts.objects.get(row.owner)

@@ -1,7 +1,7 @@
 """Holds a resource at the hooks that the environment sets on it, until a user clears them."""
 
 from heatproof.model.objects import Object
-from heatproof.model.stacks import Action
+from heatproof.model.stacks import EVERYTHING, Action
 from heatproof.model.steps import Pause
 from heatproof.plan.context import Context
 from heatproof.plan.graph import Node
@@ -29,4 +29,5 @@ def around_build(context: Context, node: Node, when: str) -> Pause | None:
 
 
 def around_delete(context: Context, row: Object, when: str) -> Pause | None:
-    return _pause(context, row.resource, row.hooks, f"{when}-delete")
+    hooks = () if EVERYTHING in context.operation.retain else row.hooks
+    return _pause(context, row.resource, hooks, f"{when}-delete")

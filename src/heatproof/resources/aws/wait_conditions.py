@@ -1,5 +1,7 @@
 """Wait conditions as cfn-signal knows them. A handle's reference is its signed URL."""
 
+from collections.abc import Mapping
+
 from heatproof.model.objects import Object
 from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
@@ -20,6 +22,9 @@ class AwsWaitConditionHandle(Handle):
         if "url" not in row.data:
             raise Noting({"url": signals.signed_url(row, world, "waitcondition")})
         return None
+
+    def adopted(self, row: Object, stated: Mapping[str, str], world: World) -> dict[str, Json]:
+        return {"url": stated.get("ec2_signed_url") or row.id}
 
     def reference(self, row: Object) -> Json:
         return row.data.get("url")
