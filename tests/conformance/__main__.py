@@ -35,6 +35,7 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if arguments.cloud == "local":
             stack.callback((cloud := LocalCloud(folder / "cloud")).stop)
+            cloud.set_delay(1.5)  # One test has to see a server being built.
             suites.__globals__["login"] = lambda user: cloud.environment(admin=user == "admin")
         else:
             cloud = ReferenceCloud(exclusive=False)

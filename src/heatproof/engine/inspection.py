@@ -128,7 +128,9 @@ class Inspection:
                 try:
                     value = work[name](Context(self.situation, ("output", name), no_choice))
                     results[name] = Output(_known(value))
-                except (EvaluationError, Refusal) as error:
+                except EvaluationError as error:
+                    results[name] = Output(error=self.redact(error.as_in_heat))
+                except Refusal as error:
                     results[name] = Output(error=self.redact(str(error)))
                 except Interrupt as interrupt:
                     if isinstance(interrupt.step, Observe):

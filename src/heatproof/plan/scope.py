@@ -9,7 +9,7 @@ from heatproof.plan.context import Context
 from heatproof.plan.graph import Graph, Node
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal
-from heatproof.template.expressions import select
+from heatproof.template.expressions import EvaluationError, select
 
 
 class Scope:
@@ -148,4 +148,8 @@ class _Inside(Scope):
     def output(self, name: str) -> Json:
         if name not in self._template.outputs:
             raise Refusal(f"{self._graph.prefix.rstrip('/')} has no output {name!r}")
-        return self._template.outputs[name].value.evaluate(self)
+        try:
+            return self._template.outputs[name].value.evaluate(self)
+        except EvaluationError as error:
+            where = f"Error in {self._graph.prefix.split('/')[-2]} output {name}"
+            raise EvaluationError(str(error), f"{where}: {error.as_in_heat}") from None

@@ -156,7 +156,8 @@ class Compiler:
         subject: str = "",
     ) -> Expression:
         self.problems.add(at, message, hint=hint, warning=self.lenient, kind=kind, subject=subject)
-        return _UNKNOWN if self.tentative else Failing(f"{at}: {message}")
+        heats = f"The Parameter ({subject}) was not provided." if kind is Kind.UNDECLARED else ""
+        return _UNKNOWN if self.tentative else Failing(f"{at}: {message}", heats)
 
     def malformed(self, name: str, node: Node, usage: str) -> Expression:
         self.problems.add(node.label, f"{name} has the wrong form", hint=f"write {name}: {usage}")

@@ -15,6 +15,10 @@ IsSecretAttribute: TypeAlias = Callable[[str, str | None], bool]
 class EvaluationError(HeatproofError):
     """A function was given something that it cannot work on. The message says where."""
 
+    def __init__(self, message: str, as_in_heat: str = "") -> None:
+        super().__init__(message)
+        self.as_in_heat = as_in_heat or message  # For clients of the API.
+
 
 class Misuse(Exception):
     """What a function says of bad arguments. It follows the function's name and shows no value."""
@@ -116,14 +120,14 @@ class Constant(Expression):
 class Failing(Expression):
     """A mistake that Heat lets pass until the value is asked for."""
 
-    __slots__ = ("message",)
+    __slots__ = ("as_in_heat", "message")
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, as_in_heat: str = "") -> None:
         self.known = UNKNOWN
-        self.message = message
+        self.message, self.as_in_heat = message, as_in_heat
 
     def evaluate(self, scope: Scope) -> Json:
-        raise EvaluationError(self.message)
+        raise EvaluationError(self.message, self.as_in_heat)
 
     def is_secret(self, is_secret_attribute: IsSecretAttribute) -> bool:
         return False
