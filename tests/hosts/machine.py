@@ -38,19 +38,20 @@ class Machine:
 
     def make(self, key, guest, recipe):
         self._step("make", key)
-        if key in self.held:
-            self.remove(key)
+        self.remove(key)
         self.held[key] = Copy(key, guest.disk, recipe.image is not None)
         self._step("made", key)
 
     def remove(self, key):
-        self._step("remove", key)
-        self._world.judge.removes(self.name, self.held.pop(key))
+        if key in self.held:
+            self._step("remove", key)
+            self._world.judge.removes(self.name, self.held.pop(key))
 
     def quarantine(self, key):
-        self._step("quarantine", key)
-        self._world.judge.shelves(self.name, self.held[key])
-        self.shelved.append(self.held.pop(key))
+        if key in self.held:
+            self._step("quarantine", key)
+            self._world.judge.shelves(self.name, self.held[key])
+            self.shelved.append(self.held.pop(key))
 
     def power(self, key):
         copy = self.held.get(key)
@@ -93,8 +94,9 @@ class Machine:
             self.held[key].stops_at = self._world.now + self._world.random.choice((0, 0, 0.3, 2))
 
     def stop(self, key):
-        self._step("stop", key)
-        self._cut(self.held[key])
+        if key in self.held:
+            self._step("stop", key)
+            self._cut(self.held[key])
 
     def cut_power(self):
         for copy in self.running():

@@ -18,6 +18,7 @@ FAULTS = (*TRAPS, *OUTAGES, *OTHERS)
 SITUATIONS = ("leases", "there and back", "parallel moves", "a failed move")
 _ACTIONS = (
     *({"os-stop": None}, {"os-start": None}, {"pause": None}, {"unpause": None}),
+    {"os-resetState": {"state": "error"}},
     *({"reboot": {"type": "SOFT"}}, {"reboot": {"type": "HARD"}}, {"resize": {"flavorRef": "2"}}),
     *({"confirmResize": None}, {"revertResize": None}, "rebuild", "attach", "detach", "halt"),
 )

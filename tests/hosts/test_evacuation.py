@@ -1,7 +1,10 @@
 """Reported failures and the design's rules, one by one, on the simulation's world."""
 
+import errno
+
 import pytest
 
+from heatproof.cloud.storage import Storage
 from tests.hosts.world import HOSTS, World
 
 
@@ -165,6 +168,58 @@ def test_a_host_whose_service_was_deleted_registers_again_when_it_starts():
     scene.lose_host()
     scene.act(evacuate={"host": "host3"})
     assert scene.running_on() == ["host3"]
+
+
+def test_a_rebuild_that_failed_is_not_carried_out_by_a_later_reboot():
+    scene = Scene()
+    scene.world.machines["host1"].make = lambda *_: (
+        scene.world.kill_host("host1") or scene.world.step("host1", "make")
+    )
+    scene.act(rebuild={"imageRef": scene.world.image})
+    del scene.world.machines["host1"].make
+    scene.fault("fail-claim")
+    scene.act(evacuate={})
+    scene.world.start_host("host1")
+    scene.act(reboot={"type": "HARD"})
+    assert scene.world.machines["host1"].running() == [scene.copy]
+
+
+def test_a_server_that_is_reset_to_active_is_run_again():
+    scene = Scene()
+    for state in ("error", "active"):
+        scene.act(**{"os-resetState": {"state": state}})
+    scene.lose_host()
+    scene.world.start_host("host1")
+    scene.world.run(3)
+    assert scene.running_on() == ["host1"]
+
+
+def test_a_build_that_meets_a_lock_ends_in_error():
+    scene = Scene(on_volume=True)
+    world, [volume_id] = scene.world, scene.copy.volumes
+    world.isolated.add("host1")
+    scene.service("host1", forced_down=True)
+    world.judge.doomed.add(scene.id)
+    world.ask("DELETE", f"/servers/{scene.id}")
+    root = {"source_type": "volume", "uuid": volume_id, "boot_index": 0}
+    heir = world.boot(imageRef="", block_device_mapping_v2=[root])
+    world.run(5)
+    assert world.server(heir)["status"] == "ERROR"
+    assert "locked" in world.server(heir)["fault"]["message"]
+
+
+def test_a_full_disk_fails_the_build_and_nothing_else(monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    world = Scene().world
+    monkeypatch.setattr(Storage, "copy", refuse)
+    root = {"source_type": "image", "destination_type": "volume", "volume_size": 1}
+    root |= {"uuid": world.image, "boot_index": 0}
+    failed, built = world.boot(imageRef="", block_device_mapping_v2=[root]), world.boot()
+    world.run(3)
+    assert "No space left" in world.server(failed)["fault"]["message"]
+    assert world.server(built)["status"] == "ACTIVE"
 
 
 def test_a_lost_disk_is_an_error_and_not_a_blank_server():

@@ -97,7 +97,15 @@ def evacuate(
         with _alone(account, host):
             has_begun = True
             deadline = asyncio.get_running_loop().time() + timeout * 60
-            run = Run(nova, host, target, deadline, stuck_after, retry_stuck)
+            run = Run(
+                nova,
+                host,
+                target,
+                deadline,
+                stuck_after,
+                retry_stuck,
+                lambda line: say(text.plain(line)),
+            )
             return plan, await evacuation.evacuate(
                 run, plan, parallel, lambda result: say(_result_line(result))
             )

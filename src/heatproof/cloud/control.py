@@ -83,7 +83,8 @@ def stop(directory: Path, purge: bool = False, keep_guests: bool = False) -> boo
             processes.kill(directory / ALIVE, f"the local cloud (process {running.pid})")
         (directory / RUNNING).unlink(missing_ok=True)
         for host in layout.hosts(directory):
-            power.shut_down(host, keep_guests and not purge)
+            with suppress(*[CloudError] * purge):  # A guest ends with its folder.
+                power.shut_down(host, keep_guests and not purge)
         if purge:
             # They are ending by themselves, and would remove their files from under `rmtree`.
             for lock in list(layout.shared(directory, layout.SWITCHES).glob("*.lock")):

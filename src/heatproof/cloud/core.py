@@ -79,6 +79,10 @@ class Cloud:
             else:
                 seed.populate(state)
 
+    def survive_bugs(self) -> None:
+        """From now on a job that raises is logged and failed."""
+        self._state.survives_bugs = True
+
     def close(self) -> None:
         self._state.close()
 

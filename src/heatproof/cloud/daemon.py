@@ -160,6 +160,7 @@ async def _serve(directory: Path, bind: str, public_url: str) -> None:
     local_url = _address(listener)
     url = public_url or local_url
     cloud = Cloud(time.time, SystemRandom(), url, directory / control.DATABASE, has_agents=True)
+    cloud.survive_bugs()
     server = Server(cloud, directory)
     application = web.Application(client_max_size=_LARGEST_BODY)
     application.router.add_route("*", "/{path:(?s:.*)}", server.__call__)
@@ -181,8 +182,8 @@ def _supervise(server: Server, cloud: Cloud, hosts: list[layout.Host]) -> None:
     try:
         cloud.watch_hosts([host.name for host in hosts if power.supervise(host)])
         server.follow_up()
-    except (OSError, sqlite3.Error, control.CloudError) as error:
-        logging.error("cannot watch the hosts: %s", error)
+    except Exception:
+        logging.exception("cannot watch the hosts")
 
 
 def main() -> None:

@@ -7,6 +7,8 @@ job has no due time: it holds its queue until `resume` runs it, when a host has 
 """
 
 import heapq
+import logging
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -32,6 +34,8 @@ ZONE = "nova"
 
 Work = TypeVar("Work", bound=Callable[..., None])
 _JOBS: dict[str, Callable[..., None]] = {}
+_RESCUES: dict[str, Callable[..., None]] = {}
+_log = logging.getLogger(__name__)
 
 
 def job(work: Work) -> Work:
@@ -39,6 +43,16 @@ def job(work: Work) -> Work:
     assert work.__name__ not in _JOBS, work.__name__
     _JOBS[work.__name__] = work
     return work
+
+
+def rescues(kind: str) -> Callable[[Work], Work]:
+    """`rescue(state, row, message)` ends the work on such a row when one of its jobs has raised."""
+
+    def declare(rescue: Work) -> Work:
+        _RESCUES[kind] = rescue
+        return rescue
+
+    return declare
 
 
 @dataclass
@@ -77,6 +91,7 @@ class State(
         self.random = random
         self.base_url = base_url
         self.has_agents = has_agents  # If not, hosts do at once whatever they are asked.
+        self.survives_bugs = False  # A test wants to hear of one.
         self.contacts: defaultdict[str, Contact] = defaultdict(lambda: Contact(now))
         self.storage = FolderStorage(path.parent) if path else Storage()
         self._journal = Journal()
@@ -231,9 +246,29 @@ class State(
     def advance(self, now: float) -> None:
         while (due := self.next_due()) is not None and due <= now:
             self.now = due
-            with self:
-                self.resume(self.jobs[self._due[0][2]])
+            row = self.jobs[self._due[0][2]]
+            try:
+                with self:
+                    self.resume(row)
+            except sqlite3.Error:
+                raise
+            except Exception as error:
+                if not (isinstance(error, OSError) or self.survives_bugs):
+                    raise
+                _log.exception("the job %s failed", row["work"])
+                self._give_up(row, getattr(error, "strerror", None) or "an internal error")
         self.now = now
+
+    def _give_up(self, row: Row, cause: str) -> None:
+        """Or it would fail again before every request."""
+        with self:
+            self.cancel(row)
+        subject, rescue = self.tables[row["kind"]].get(row["row_id"]), _RESCUES.get(row["kind"])
+        with self:
+            if subject and rescue:
+                rescue(self, subject, f"The cloud could not finish its work: {cause}.")
+            elif subject and "status" in subject:
+                self.tables[row["kind"]].update(subject, status="error")
 
     def _start(self, row: Row, started: float) -> None:
         takes_s = INSTANT_S + (self.delay_s(row["project_id"]) if row["slow"] else 0)

@@ -87,6 +87,8 @@ class FolderStorage(Storage):
 
     def remove(self, kind: str, row_id: str) -> None:
         self._path(kind, row_id).unlink(missing_ok=True)
+        if kind == "volumes":
+            self._path(layout.LOCKS, row_id).unlink(missing_ok=True)
 
     def keep_only(self, kind: str, row_ids: Container[str]) -> None:
         folder = layout.shared(self._cloud_folder, kind)

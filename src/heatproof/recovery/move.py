@@ -52,7 +52,9 @@ class Run:
     deadline: float
     stuck_after_s: float
     retry_stuck: bool
+    say: Callable[[str], None] = lambda line: None
     halted: str = ""
+    has_explained: bool = False
 
 
 class _Ended(Exception):
@@ -171,6 +173,8 @@ class Move:
 
     async def _settle(self) -> None:
         """Waits for the server to come to rest on its new host, in the right power state."""
+        if not await self._wait(lambda: not self._server.task, 2 * GRACE_S):
+            await self._explain_wait()
         await self._wait(lambda: not self._server.task)
         await self._wait(lambda: all(it.status != "pre-migrating" for it in self._current()), 1)
         server, stopped = self._server, self._entry.stopped
@@ -182,6 +186,16 @@ class Move:
             return
         if power.is_untouched(await self._read(lambda: self._nova.actions(server.id))):
             await self._switch(*(("os-stop", "stopped") if stopped else ("os-start", "active")))
+
+    async def _explain_wait(self) -> None:
+        """Nova is done with a move once the guest runs. The local cloud first wants proof."""
+        run = self._run
+        if not run.has_explained and any(each.status == "done" for each in self._migrations):
+            run.has_explained = True
+            run.say(
+                f"Servers have moved, and wait to start until {run.host} is known to be off. If it "
+                f"is, say so: openstack compute service set --down {run.host} nova-compute"
+            )
 
     async def _switch(self, action: str, wanted: str) -> None:
         def has_begun() -> bool:

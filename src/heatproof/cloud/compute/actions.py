@@ -145,18 +145,18 @@ def _unlock(request: Request, server: Row, body: Any) -> Reply:
 
 
 def _reset_state(request: Request, server: Row, body: Any) -> Reply:
-    """As in Nova, this changes the record and leaves the guest alone."""
+    """It changes the record. A server that leaves ERROR is its host's to run again."""
     state = request.state
     wanted = common.argument("os-resetState", body, "state", checks.one_of("active", "error"))
     if server["task_state"] == "deleting" or not (wanted == "error" or server["launched_at"]):
         common.require_state(server, "os-resetState", server["vm_state"])
-    if server["vm_state"] == "resized":  # Nothing could end the resize afterwards.
-        resize.end(state, server, "confirmed")
-        revise(state, server, before_resize=None)
+    resize.cut_short(state, server)
     if wanted == "error":
         guests.fail(state, server, "An administrator reset the server's state.")
     else:
         revise(state, server, vm_state="active", task_state=None)
+        if server["guest"]["power"] is None:
+            guests.change(state, server, power="running")
     return _ACCEPTED
 
 

@@ -252,12 +252,16 @@ def detach(request: Request, server_id: str, volume_id: str) -> Reply:
         raise Refusal(400, "Cannot detach a root device volume")
     common.require(request, server, "detach_volume", *_STATES)
     common.require_host_up(state, server)
-    if volume["status"] != "in-use":
+    # If an admin has reset Cinder's half, the guest still has the volume.
+    if volume["status"] != "in-use" and not (
+        attachment["status"] == "detached" and attachment["plugged"]
+    ):
         raise invalid_volume(
             "Invalid input received: Invalid volume: Unable to detach volume. Volume status must "
             "be 'in-use' and attach_status must be 'attached' to detach."
         )
-    cinder.revise(state, volume, status="detaching")
+    if attachment["status"] != "detached":
+        cinder.revise(state, volume, status="detaching")
     history.begin(request, server, "detach_volume")
     state.later(finish_volume_detach, attachment, queue=server_id)
     return 202, None

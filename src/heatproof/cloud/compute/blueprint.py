@@ -12,7 +12,9 @@ from heatproof.cloud.web import Caller
 
 
 def of_owner(state: State, server: Row) -> protocol.Guest:
-    guest, flavor = server["guest"], server["flavor"]
+    guest, flavor, volumes = server["guest"], server["flavor"], _volumes(state, server)
+    is_rootless = server["on_volume"] and not any(volume.is_root for volume in volumes)
+    cannot_run = is_rootless and guest["power"] in ("running", "paused")
     return protocol.Guest(
         revision=guest["revision"],
         driver=guest["driver"],
@@ -24,9 +26,9 @@ def of_owner(state: State, server: Row) -> protocol.Guest:
         vcpus=flavor["vcpus"],
         ram_mb=flavor["ram"],
         disk_gb=flavor["disk"],
-        volumes=_volumes(state, server),
+        volumes=volumes,
         ports=tuple(_port(state, port) for port in _oldest_first(ports_of(state, server))),
-        sabotage=guest["sabotage"],
+        sabotage="The server's root volume is gone." if cannot_run else guest["sabotage"],
     )
 
 

@@ -25,9 +25,9 @@ from heatproof.cloud.compute.common import revise
 from heatproof.cloud.host.protocol import OPEN, Key
 from heatproof.cloud.network import ports
 from heatproof.cloud.placement import ledger
-from heatproof.cloud.state import State, job
+from heatproof.cloud.state import State, job, rescues
 from heatproof.cloud.tables import Row
-from heatproof.cloud.web import Refusal, Reply, Request
+from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
 _STARTING = "rebuild_spawning"
 
@@ -49,8 +49,10 @@ def accept(request: Request, server: Row, body: Any) -> Reply:
         raise Refusal(400, "admin password can't be changed on existing disk")
     if fields.get("force") and not target:
         raise Refusal(400, "Can't force to a non-provided destination")
-    if target and target not in state.hosts.rows:
-        raise Refusal(404, f"Compute host {target} not found.")
+    if target:
+        hosts.find(state, target, 404)
+    if fields.get("force"):
+        raise not_implemented("forcing an evacuation past the scheduler")
     if target and target == server["host"]:
         raise Refusal(400, "The target host can't be the same one.")
     common.require_state(server, "evacuate", "active", "stopped", "error", idle=False)
@@ -180,6 +182,12 @@ def end(state: State, migration: Row, status: str, reason: str) -> None:
     others = [row for row in migrations.open_evacuations(state, server) if is_current(server, row)]
     if is_current(server, migration) and server["task_state"] == "rebuilding" and not others:
         guests.fail(state, server, reason)
+
+
+@rescues("migrations")
+def _rescue(state: State, migration: Row, message: str) -> None:
+    if migration["status"] in OPEN:
+        end(state, migration, "error", message)
 
 
 def end_hopeless(state: State) -> None:

@@ -20,7 +20,7 @@ from heatproof.cloud.compute import (
 )
 from heatproof.cloud.compute.common import ports_of, revise, root_attachment
 from heatproof.cloud.placement import ledger
-from heatproof.cloud.state import State, job
+from heatproof.cloud.state import State, job, rescues
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import volumes
 from heatproof.cloud.web import Refusal
@@ -47,6 +47,27 @@ def _fail(state: State, server: Row, message: str) -> None:
     strays.add(state, server["host"], guests.key_of(server), may_run=False, unborn=True)
     _give_back(state, server)
     guests.fail(state, server, message)
+    guests.change(state, server, blocked=False)
+    history.finish(state, server, "create", message)
+
+
+@rescues("servers")
+def _rescue(state: State, server: Row, message: str) -> None:
+    if server["task_state"] == "deleting":
+        forget(state, server)
+    elif server["vm_state"] == "building" and server["host"]:
+        _abort(state, server, message)
+    elif server["vm_state"] == "building":
+        _fail_unplaced(state, server, message)
+    else:
+        history.finish(state, server, ACTIONS.get(server["task_state"], ""), message)
+        guests.fail(state, server, message)
+
+
+def _fail_unplaced(state: State, server: Row, message: str) -> None:
+    for attachment in attachments.of(state, server):
+        attachments.release(state, attachment)
+    guests.fail(state, server, message)
     history.finish(state, server, "create", message)
 
 
@@ -68,10 +89,7 @@ def schedule_server(state: State, server: Row, plan: Row) -> None:
     """`plan` holds the networks, security groups and new volumes that the request asked for."""
     host = scheduler.choose(state, server, plan.get("host"))
     if host is None:
-        for attachment in attachments.of(state, server):
-            attachments.release(state, attachment)
-        guests.fail(state, server, scheduler.NO_HOST)
-        history.finish(state, server, "create", scheduler.NO_HOST)
+        _fail_unplaced(state, server, scheduler.NO_HOST)
         return
     scheduler.claim(state, server["id"], host, server, server["flavor"])
     epoch = server["last_epoch"] + 1
@@ -181,6 +199,9 @@ def _order_task(state: State, server: Row, task: str, result: Row, changes: Row)
 @job
 def end_server_task(state: State, server: Row, error: str | None, task: str, result: Row) -> None:
     history.finish(state, server, ACTIONS.get(task, ""), error)
+    if task in ("rebuilding", "restoring_disk") and not server["guest"]["made"]:
+        # The host has the old disk or the new, and keeps whichever it has.
+        guests.change(state, server, made=True, restore=None)
     if server["task_state"] != task:
         return
     if error:
@@ -197,16 +218,9 @@ def restore_disk(state: State, server: Row, entry: Row) -> None:
 @job
 def exchange_disk(state: State, server: Row, entry: Row) -> None:
     if server["task_state"] == "restoring_disk":
-        before = {name: server["guest"][name] for name in ("disk", "made")}
         changes = guests.fresh_disk(server, entry) | {"power": "stopped"}
-        guests.order(state, server, changes, after_exchange, server, before)
-
-
-@job
-def after_exchange(state: State, server: Row, error: str | None, before: Row) -> None:
-    if error:  # The old disk is still in its place.
-        guests.change(state, server, restore=None, **before)
-    end_server_task(state, server, error, "restoring_disk", {"vm_state": "stopped"})
+        result = {"vm_state": "stopped"}
+        guests.order(state, server, changes, end_server_task, server, "restoring_disk", result)
 
 
 def delete(state: State, server: Row, *, force: bool = False) -> None:
@@ -217,6 +231,7 @@ def delete(state: State, server: Row, *, force: bool = False) -> None:
         return
     elif state.settings.soft_delete and server["launched_at"] and not force:
         _stop_moving(state, server)
+        resize.cut_short(state, server)
         run_task(state, server, "soft-deleting", slow=False, vm_state="soft-delete")
     else:
         revise(state, server, task_state="deleting")

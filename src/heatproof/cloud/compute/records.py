@@ -86,6 +86,7 @@ def list_migrations(request: Request) -> Reply:
         if all(row[field] == value for field, value in wanted.items())
         and (host is None or host in (row["source"], row["destination"]))
         and (span is None or span(row["updated_at"] or row["created_at"]))
+        and row["server_id"] in request.state.servers.rows
         and not request.flag("hidden")  # None is.
     ]
     page, following = (

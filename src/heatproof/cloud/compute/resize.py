@@ -56,6 +56,14 @@ def end(state: State, server: Row, status: str) -> None:
         migrations.revise(state, migration, status=status)
 
 
+def cut_short(state: State, server: Row) -> None:
+    """Before a change of state after which nothing could end a resize."""
+    if migrations.open_resize(state, server):
+        guests.abandon(state, server)
+        end(state, server, "confirmed")
+        revise(state, server, before_resize=None)
+
+
 def _restart(state: State, server: Row, vm_state: str, then: Any, before: Row) -> None:
     changes = guests.fresh_boot(server) | {"power": guests.POWER[vm_state], "gently": True}
     guests.order(state, server, changes, then, server, before)

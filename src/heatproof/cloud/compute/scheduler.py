@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from operator import itemgetter
 
 from heatproof.cloud.checks import whole_number
 from heatproof.cloud.compute import hosts, migrations
@@ -62,8 +63,7 @@ def claim(state: State, consumer_id: str, host: Row, server: Row, flavor: Row) -
 def choose(state: State, server: Row, only: str | None = None) -> Row | None:
     """The emptiest host that may have the server, other than the one that has it."""
     group = state.server_groups.get(server["group_id"])
-    members = state.servers.where("group_id", group["id"]) if group else ()
-    peers = Counter(name for row in members if row is not server for name in _places(state, row))
+    peers = _peers(state, server) if group else Counter()
     policy = group["policy"] if group else ""
     choices = [
         host
@@ -89,6 +89,20 @@ def choose(state: State, server: Row, only: str | None = None) -> Row | None:
         return weight * peers[host["id"]], used.get("MEMORY_MB", 0)
 
     return min(choices, key=load, default=None)
+
+
+def _peers(state: State, server: Row) -> Counter[str]:
+    """How many others of its group each host has, or may be about to have."""
+    group_id = server["group_id"]
+    peers = Counter(map(itemgetter("host"), state.servers.where("group_id", group_id)))
+    peers[server["host"]] -= 1
+    heading = {
+        (row["server_id"], row["destination"])
+        for row in state.migrations.where("status", "pre-migrating")
+        if row["type"] == "evacuation" and row["server_id"] != server["id"]
+    }
+    peers.update(host for id, host in heading if state.servers[id]["group_id"] == group_id)
+    return Counter({host: count for host, count in peers.items() if host and count})
 
 
 def _places(state: State, server: Row) -> set[str]:

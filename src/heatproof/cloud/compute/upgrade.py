@@ -38,7 +38,7 @@ def _upgrade_server(state: State, server: Row) -> None:
     )
     if server["host"]:
         _hold(state, server["id"], "INSTANCE", server, server["flavor"])
-    if before:
+    if before and (server["vm_state"] == "resized" or "finish_revert" in jobs):
         old_id = before["flavor_id"]
         migration = resize.record(
             state, server, "finished", server["user_id"], old_flavor_id=old_id

@@ -4,6 +4,7 @@ It has no clock, socket or file of its own, so that a simulation can run it. It 
 that a restart would lose for good, and it acts only on an answer.
 """
 
+import logging
 from collections.abc import Callable
 from enum import Enum
 
@@ -12,6 +13,8 @@ from heatproof.cloud.host.protocol import OPEN, Answer, Guest, Key, Outcome, Rep
 
 SHUTDOWN_S = 60.0  # How long a guest may take to shut down, as in Nova.
 PLUG_S = 120.0  # How long it may take to accept or let go of a device.
+_TURN_S = 1.0
+_log = logging.getLogger(__name__)
 
 
 class Fate(Enum):
@@ -80,8 +83,12 @@ class Agent:
                 self._under_way[key] = guest, before[1] if before and same_order else self._now()
 
     def work(self) -> None:
-        """Take each guest as far as it will go without waiting."""
+        """Take each guest as far as it will go without waiting, until a heartbeat is at stake."""
+        until = self._now() + _TURN_S
         for key, (guest, since) in list(self._under_way.items()):
+            if self._now() > until:
+                break
+            self._under_way[key] = self._under_way.pop(key)  # The others come first next time.
             try:
                 outcome = self._converge(key, guest, self._now() - since)
             except GuestError as error:
@@ -94,12 +101,21 @@ class Agent:
                     self._settled[key] = guest
 
     def _is_settled(self, key: Key, guest: Guest) -> bool:
-        return self._settled.get(key) == guest and guest.power in (None, self._machine.power(key))
+        try:
+            return self._settled.get(key) == guest and guest.power in (
+                None,
+                self._machine.power(key),
+            )
+        except GuestError:
+            return False
 
     def _retire(self, key: Key, verdict: Fate) -> None:
-        if self._machine.disk(key) is not None:
+        try:
             self._machine.stop(key)
             (self._machine.remove if verdict is Fate.REMOVE else self._machine.quarantine)(key)
+        except GuestError as error:  # The next answer asks again.
+            _log.error("%s: %s", key, error)
+            return
         self._settled.pop(key, None)
         self._retired.append(key)
 
@@ -109,7 +125,8 @@ class Agent:
             return done
         if guest.sabotage:
             raise GuestError(guest.sabotage)
-        is_made = machine.disk(key) == guest.disk
+        disk = machine.disk(key)
+        is_made = disk is not None and (guest.recipe is None or disk == guest.disk)
         is_this_boot = is_made and machine.booted(key) == guest.boot
         if (guest.power == "stopped" or not is_this_boot) and not self._stop(key, guest, waited_s):
             return None

@@ -10,7 +10,7 @@ import msgspec
 
 from heatproof.cloud.host import layout
 from heatproof.cloud.host.machine import Driver, GuestError
-from heatproof.cloud.host.protocol import Entry, Guest, Key, Power, Recipe
+from heatproof.cloud.host.protocol import SHORTEST_SILENCE_S, Entry, Guest, Key, Power, Recipe
 from heatproof.cloud.storage import copy_sparse
 
 
@@ -18,12 +18,13 @@ class Record(msgspec.Struct):
     driver: str
     disk: int
     name: str  # The server's, for an operator who lists the quarantine.
+    has_disk: bool = False
 
 
 def read_record(folder: Path) -> Record | None:
     try:
         return msgspec.json.decode((folder / layout.RECORD).read_bytes(), type=Record)
-    except FileNotFoundError:
+    except (FileNotFoundError, msgspec.DecodeError):  # A crash of the machine can empty a file.
         return None
 
 
@@ -38,12 +39,15 @@ class FolderMachine:
 
     def disk(self, key: Key) -> int | None:
         record = read_record(self._folder(key))
-        return record.disk if record else None
+        is_whole = record and (
+            not record.has_disk or (self._folder(key) / layout.ROOT_DISK).exists()
+        )
+        return record.disk if record and is_whole else None
 
     def booted(self, key: Key) -> int | None:
         try:
             return int((self._folder(key) / layout.BOOTED).read_text())
-        except FileNotFoundError:
+        except (FileNotFoundError, ValueError):
             return None
 
     def make(self, key: Key, guest: Guest, recipe: Recipe) -> None:
@@ -53,28 +57,32 @@ class FolderMachine:
                 self._copy_from_quarantine(recipe.restore, draft)
             else:
                 self._named(guest.driver).make(draft, key, guest, recipe)
-            record = Record(guest.driver, guest.disk, recipe.name)
+            record = Record(
+                guest.driver, guest.disk, recipe.name, (draft / layout.ROOT_DISK).exists()
+            )
             (draft / layout.RECORD).write_bytes(msgspec.json.encode(record))
-            if self.disk(key) is not None:
-                (self.quarantine if recipe.restore else self.remove)(key)
+            (self.quarantine if recipe.restore else self.remove)(key)
             draft.rename(self._folder(key))
 
     def remove(self, key: Key) -> None:
-        with self._scratch("old") as doomed:
-            self._folder(key).rename(doomed)
+        if self._folder(key).exists():
+            with self._failing("remove the disk"), self._scratch("old") as doomed:
+                self._folder(key).rename(doomed)
 
     def quarantine(self, key: Key) -> None:
         folder = self._folder(key)
-        if (folder / layout.ROOT_DISK).exists():
+        if not (folder / layout.ROOT_DISK).exists():  # All its data is on volumes.
+            self.remove(key)
+            return
+        with self._failing("put the disk in quarantine"):
             (folder / layout.BOOTED).unlink(missing_ok=True)
             folder.touch()
-            folder.rename(self._host.quarantine / f"{folder.name}.{self.disk(key)}")
-        else:  # All its data is on volumes.
-            self.remove(key)
+            folder.rename(self._host.quarantine / f"{folder.name}.{self.disk(key) or 0}")
 
     def power(self, key: Key) -> Power:
-        record = read_record(folder := self._folder(key))
-        return self._named(record.driver).power(folder) if record else "stopped"
+        with self._failing("see the guest"):
+            record = read_record(folder := self._folder(key))
+            return self._named(record.driver).power(folder) if record else "stopped"
 
     def start(self, key: Key, guest: Guest) -> None:
         with self._failing("start the guest"):
@@ -94,22 +102,29 @@ class FolderMachine:
             self._driver(key).ask_to_stop(self._folder(key))
 
     def stop(self, key: Key) -> None:
-        (self._folder(key) / layout.BOOTED).unlink(missing_ok=True)
-        self._driver(key).stop(self._folder(key))
+        with self._failing("stop the guest"), suppress(FileNotFoundError):
+            (self._folder(key) / layout.BOOTED).unlink(missing_ok=True)
+            self._driver(key).stop(self._folder(key))
 
-    def cut_power(self) -> None:
-        """Stop every guest. Those that were running start again at the next answer."""
+    def cut_power(self) -> list[GuestError]:
+        """Stop every guest that can be. Those that were running start again at the next answer."""
+        errors = []
         for key in self.copies():
-            with suppress(FileNotFoundError):  # The agent may be retiring it.
+            try:
                 if self.power(key) != "stopped":
                     self.stop(key)
+            except GuestError as error:
+                errors.append(error)
+        return errors
 
     def lease(self) -> tuple[float, float] | None:
         try:
-            length_s, end = self._host.lease.read_text().split()
+            length_s, end = map(float, self._host.lease.read_text().split())
         except FileNotFoundError:
             return None
-        return float(length_s), float(end)
+        except ValueError:
+            return SHORTEST_SILENCE_S, 0.0
+        return length_s, end
 
     def hold_lease(self, lease: tuple[float, float] | None) -> None:
         if lease:

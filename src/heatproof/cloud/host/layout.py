@@ -9,6 +9,8 @@ CONSOLE = "console.log"
 RECORD = "copy.json"
 BOOTED = "booted"
 
+LOCKS = "locks"  # In the shared storage: the simulated driver's, one for each volume.
+
 SWITCHES = "switches"  # In the shared storage: a lock file for each network's process.
 
 

@@ -42,12 +42,15 @@ class Driver(Protocol):
 
 
 class Machine(Protocol):
-    """A host's copies and their guests. Each call takes effect whole or not at all."""
+    """A host's copies and their guests. Each call takes effect whole or not at all.
+
+    Stopping, removing or quarantining a copy that is not there does nothing.
+    """
 
     def copies(self) -> list[Key]: ...
 
     def disk(self, key: Key) -> int | None:
-        """The `Guest.disk` that the copy was made for, if there is a copy."""
+        """The `Guest.disk` that the copy was made for, if it is there with its disk."""
 
     def booted(self, key: Key) -> int | None:
         """The `Guest.boot` last started, unless the host has cut the power since."""

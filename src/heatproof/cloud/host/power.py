@@ -70,8 +70,10 @@ def _ensure(host: layout.Host, module: str) -> None:
 
 def _cut(host: layout.Host) -> None:
     processes.kill(_lock(host, "process"), f"the agent of {host.name}")
-    FolderMachine(host).cut_power()
+    errors = FolderMachine(host).cut_power()
     processes.kill(_lock(host, "watchdog"), f"the watchdog of {host.name}")
+    if errors:
+        raise processes.CloudError(str(errors[0]))
 
 
 def _lock(host: layout.Host, name: str) -> Path:

@@ -12,7 +12,7 @@ import msgspec
 from heatproof.cloud.host import clock, layout, power
 from heatproof.cloud.host.agent import Agent
 from heatproof.cloud.host.folders import FolderMachine
-from heatproof.cloud.host.protocol import HEARTBEAT_S, Answer
+from heatproof.cloud.host.protocol import HEARTBEAT_S, Answer, Report
 
 _TIMEOUT_S = 10.0
 _RETRY_S = 0.25
@@ -28,6 +28,13 @@ class Cable:
         self._host = host
         self._connection: http.client.HTTPConnection | None = None
         self._secret = ""
+
+    def exchange(self, report: Report) -> Answer:
+        reply = self.send("POST", "report", msgspec.json.encode(report))
+        try:
+            return msgspec.json.decode(reply, type=Answer)
+        except msgspec.DecodeError as error:
+            raise NoAnswer from error
 
     def send(self, method: str, path: str, body: bytes | None = None) -> bytes:
         try:
@@ -67,8 +74,7 @@ def run(host: layout.Host) -> None:
         if heartbeat := clock.now() >= next_heartbeat:
             next_heartbeat, sent = clock.now() + HEARTBEAT_S, time.time()
         try:
-            reply = cable.send("POST", "report", msgspec.json.encode(agent.report(heartbeat)))
-            answer = msgspec.json.decode(reply, type=Answer)
+            answer = cable.exchange(agent.report(heartbeat))
             agent.obey(answer)
             if answer.lease_s:
                 power.ensure_watchdog(host)
@@ -80,7 +86,7 @@ def run(host: layout.Host) -> None:
                     sent = 0.0
                 wait_s = _POLL_S if agent.is_busy else max(0.0, next_heartbeat - clock.now())
                 cable.send("GET", f"news?wait={wait_s:.3f}")
-        except (NoAnswer, msgspec.DecodeError):
+        except NoAnswer:
             agent.give_up()
             next_heartbeat = 0.0
             time.sleep(_RETRY_S)

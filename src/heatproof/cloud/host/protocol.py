@@ -92,7 +92,7 @@ class Guest(Struct, frozen=True):
     disk_gb: int
     volumes: tuple[Volume, ...]
     ports: tuple[Port, ...]
-    sabotage: str | None  # An injected fault: the order fails with this text.
+    sabotage: str | None  # The order fails with this text.
 
 
 class Standing(Struct, frozen=True):

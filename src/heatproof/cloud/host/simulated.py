@@ -25,7 +25,7 @@ class _On(msgspec.Struct):
 def _read(folder: Path) -> _On | None:
     try:
         return msgspec.json.decode((folder / _ON).read_bytes(), type=_On)
-    except FileNotFoundError:
+    except (FileNotFoundError, msgspec.DecodeError):
         return None
 
 
@@ -89,7 +89,7 @@ class Simulated:
         if not guest.volumes:
             _write(folder, on)
             return
-        locks = layout.shared(self._host.cloud_folder, "locks")
+        locks = layout.shared(self._host.cloud_folder, layout.LOCKS)
         locks.mkdir(exist_ok=True)
         with (locks / "turn").open("w") as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
