@@ -17,6 +17,7 @@ _ENDPOINTS = (
     ("network", "neutron", "/network"),
     ("placement", "placement", "/placement"),
     ("block-storage", "cinder", "/volume/v3"),
+    ("volumev3", "cinderv3", "/volume/v3"),  # The only name that older clients know.
 )
 
 
