@@ -83,6 +83,18 @@ def test_a_servers_own_port_outlives_it_under_a_trunk(neutron):
     assert [trunk["status"] for trunk in neutron.call("GET", "/trunks")] == ["DOWN"]
 
 
+def test_a_server_boots_on_a_network_lent_to_its_project(neutron):
+    network_id = neutron.as_admin("/networks", network={})
+    subnet = {"network_id": network_id, "ip_version": 4, "cidr": "10.9.0.0/24"}
+    neutron.as_admin("/subnets", subnet=subnet)
+    loan = {"object_type": "network", "object_id": network_id, "action": "access_as_shared"}
+    loan["target_tenant"] = neutron.world.rows("routers")[0]["project_id"]
+    neutron.as_admin("/rbac-policies", rbac_policy=loan)
+    server_id = neutron.world.boot(networks=[{"uuid": network_id}])
+    neutron.world.settle()
+    assert neutron.world.server(server_id)["status"] == "ACTIVE"
+
+
 def test_port_forwarding(neutron):
     floating_ip = neutron.floating_ip()
     path = f"{floating_ip}/port_forwardings"

@@ -45,7 +45,8 @@ def find_network(state: State, caller: Caller, network_id: str, missing_status: 
 
 def only_network(state: State, project_id: str, ambiguous_status: int) -> Row | None:
     """The network for a request that names none."""
-    shared = [row for row in NETWORKS.public_rows(state) if row["shared"]]
+    caller = Caller(project_id=project_id)
+    shared = [r for r in NETWORKS.borrowed(state, caller) if NETWORKS.is_shared(state, caller, r)]
     rows = {row["id"]: row for row in (*state.networks.where("project_id", project_id), *shared)}
     if len(rows) > 1:
         message = "Multiple possible networks found, use a Network ID to be more specific."
@@ -72,7 +73,7 @@ def _make_port(state: State, server: Row, wanted: Row, group_ids: list[str]) -> 
     network_id, fixed_ip = wanted["uuid"], wanted.get("fixed_ip")
     caller = owner(server)._replace(is_admin=wanted.get("by_admin", False))
     network = find_network(state, caller, network_id, 404)
-    if not (caller.owns(network) or network["shared"]):
+    if not (caller.owns(network) or NETWORKS.is_shared(state, caller, network)):
         raise Refusal(
             403, f"It is not allowed to create an interface on external network {network_id}"
         )

@@ -120,9 +120,6 @@ class Collection:
 
     # Who sees what
 
-    def public_rows(self, state: State) -> list[Row]:
-        return list(self.table(state).where("_public", "yes")) if self.borrowers else []
-
     def is_lent(self, state: State, caller: Caller, row: Row) -> bool:
         if self.container and self.follows:
             return self.container.is_lent(
@@ -147,9 +144,10 @@ class Collection:
 
     def borrowed(self, state: State, caller: Caller) -> list[Row]:
         """What is lent to the caller, perhaps with repeats."""
+        public_rows = self.table(state).where("_public", "yes") if self.borrowers else ()
         loans = state.rbac_policies.where("target_tenant", caller.project_id)
         rows = (self.table(state).get(loan["object_id"]) for loan in loans)
-        return [*self.public_rows(state), *filter(None, rows)]
+        return [*public_rows, *filter(None, rows)]
 
     def get(self, state: State, caller: Caller, row_id: str) -> Row | None:
         """An object that the caller may use. Seeing a stranger's port gives no such right."""
