@@ -18,7 +18,7 @@ test: .venv/installed-dev
 	$(PYTEST) $(ARGS)
 
 test-exhaustive: .venv/installed-dev
-	$(PYTEST) --exhaustive -m exhaustive $(ARGS)
+	$(PYTEST) --exhaustive -m exhaustive --ignore tests/service/test_engines.py $(ARGS)
 
 test-reference: .venv/installed-dev
 	$(ON_REFERENCE) --exhaustive -m cloud $(ARGS)
@@ -40,7 +40,7 @@ test-guests: .venv/installed-dev
 	$(BIN)/pytest -q --exhaustive tests/guests $(ARGS)
 
 test-engines: .venv/installed-dev
-	$(BIN)/pytest -q -s --exhaustive tests/service/test_engines.py $(ARGS)
+	$(BIN)/pytest -q --exhaustive tests/service/test_engines.py $(ARGS)
 
 test-tempest: .venv/installed-dev
 	$(BIN)/python -m tests.tempest $(ARGS)

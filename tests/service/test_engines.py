@@ -28,6 +28,15 @@ FIRST = hot({"net": resource("Net"), "server": server(user_data="one")})
 SECOND = hot({"volume": resource("Volume", size=1), "server": server(user_data="two")})
 
 
+@pytest.fixture
+def tell(capsys):
+    def tell(line):
+        with capsys.disabled():
+            print(f"\n{line}", end="", flush=True)
+
+    return tell
+
+
 class Fleet:
     """Each engine has a state folder of its own, as if on a machine of its own."""
 
@@ -121,7 +130,9 @@ class Fleet:
             [left] = wait_for(lambda was=left: (now := unfinished()) < was and [now], status)
 
 
-def test_every_accepted_request_finishes_and_nothing_leaks_or_doubles(serve, postgres, new_project):
+def test_every_accepted_request_finishes_and_nothing_leaks_or_doubles(
+    serve, postgres, new_project, tell
+):
     fleet, projects = Fleet(serve, postgres), [new_project() for _ in range(PROJECTS)]
     before, paths = [project.inventory() for project in projects], {}
     each = STACKS // PROJECTS
@@ -156,7 +167,7 @@ def test_every_accepted_request_finishes_and_nothing_leaks_or_doubles(serve, pos
             list(clients.map(ask, projects * each, range(STACKS)))
             fleet.wait_for_all(projects, f"{ask.__name__.upper()}_COMPLETE")
         took_s, at_the_end = time.monotonic() - started, sum(held(), Counter())
-        print(f"\n{ask.__name__}: {took_s:.0f} s; before the sweep: {dict(at_the_end)}")
+        tell(f"{ask.__name__}: {took_s:.0f} s; before the sweep: {dict(at_the_end)}")
         fleet.pass_time(sweep_s)
         wanted = [Counter(kinds.split() * each)] * PROJECTS
         with suppress(AssertionError):
@@ -165,11 +176,11 @@ def test_every_accepted_request_finishes_and_nothing_leaks_or_doubles(serve, pos
     assert [each.inventory().exact() for each in projects] == [each.exact() for each in before]
     lines = [each.stderr for engine in fleet.engines for each in engine.cli.processes]
     takeovers = sum(text.count("taking over") for text in lines)
-    print(f"{STACKS} stacks; faults: {dict(fleet.faults)}; expired leases taken: {takeovers}")
+    tell(f"{STACKS} stacks; faults: {dict(fleet.faults)}; expired leases taken: {takeovers}")
     assert len(fleet.faults) == 3
 
 
-def test_a_stack_is_taken_over_however_its_engine_goes(serve, postgres, new_project):
+def test_a_stack_is_taken_over_however_its_engine_goes(serve, postgres, new_project, tell):
     """The times are printed, and are no condition."""
     fleet = Fleet(serve, postgres)
     project = new_project(furnished=False)
@@ -184,7 +195,7 @@ def test_a_stack_is_taken_over_however_its_engine_goes(serve, postgres, new_proj
         fault(engine)
         started = time.monotonic()
         wait_for(lambda: (holder() or (0, 0))[1] > epoch, "the next engine")
-        print(f"\n{what}: {time.monotonic() - started:.1f} s", end="")
+        tell(f"{what}: {time.monotonic() - started:.1f} s")
         return engine
 
     def restart(engine):
