@@ -17,6 +17,7 @@ from tests.simulation.picture import canonical
 from tests.simulation.promises import Broken, Judge, is_complete, require_none
 from tests.simulation.render import render
 from tests.simulation.replanning import check_planner
+from tests.simulation.scaling import ScalingStory
 from tests.simulation.wire import MISHAPS
 from tests.simulation.world import Endless, World
 
@@ -36,7 +37,8 @@ class Result:
 
 
 def simulate(seed, trace=None, trace_reads=False):
-    story, result = Story(seed, trace, trace_reads), Result(seed)
+    kind = ScalingStory if seed % 16 == 15 else Story
+    story, result = kind(seed, trace, trace_reads), Result(seed)
     try:
         story.play()
     except Broken as broken:

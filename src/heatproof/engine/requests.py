@@ -243,7 +243,7 @@ def scoped_update(stack: Stack, paths: Sequence[str], now: float) -> Stack | str
         return f"the stack is {own.status}, and has to be updated first"
     scoped = Operation(
         number=operation.number + 1, action=Action.UPDATE, goal=goal, started_at=now,
-        resources=own.resources, scope=tuple(paths),
+        timeout_s=own.timeout_s, resources=own.resources, scope=tuple(paths),
     )  # fmt: skip
     earlier = [path for path in (operation.scope if builds else ()) if not scoped.covers(path)]
     scoped = replace(scoped, scope=(*earlier, *paths))

@@ -51,6 +51,8 @@ def expand(
             sibling=lambda named, type: _sibling(context, node, named, type),
         )
         current = row.properties if row else {}
+        if as_it_is and row and row.id is None:
+            return {}, None  # It may have no wiring yet.
         if as_it_is:
             wiring = {key: value for key, value in current.items() if key[:1] == "$"}
         else:

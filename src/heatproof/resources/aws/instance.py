@@ -50,7 +50,6 @@ class Instance(Server):
         ),
         **dict.fromkeys(("PrivateDnsName", "PublicDnsName", "PrivateIp", "PublicIp"), _ADDRESS),
     )
-    set_after_create = ()
     effect = ResourceType.effect
 
     def mistakes(self, properties: Properties) -> Mistakes:

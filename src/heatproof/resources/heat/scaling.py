@@ -67,7 +67,7 @@ class ScalingGroup(Composite):
     def mistakes(self, properties: Properties) -> Mistakes:
         keys = self.keys
         desired, least, most = (properties.get(key) for key in keys[:3])
-        if not is_known([least, most]):
+        if not (isinstance(least, int) and isinstance(most, int)):
             return
         if least < 0:
             yield keys.least, f"{keys.least} cannot be less than zero"
@@ -127,7 +127,7 @@ class ScalingGroup(Composite):
         return is_known([want.get(key) for key in self.keys[:3]])
 
     def expand(self, want: Properties, site: Site) -> Expansion | None:
-        definitions = dict.fromkeys(want["$members"], want["$definition"])
+        definitions: Properties = dict.fromkeys(want["$members"], want["$definition"])
         for definition, names in want["$earlier"]:
             definitions |= dict.fromkeys(names, definition)
         if not all(
