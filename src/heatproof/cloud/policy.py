@@ -133,6 +133,8 @@ def _rules_used(name: str, text: str) -> set[str]:
     words = [word for word in words if word.lower() not in ("and", "or", "not", "")]
     if any(word.startswith(("http:", "https:")) for word in words):
         raise ValueError(f"Rule {name!r} asks another server, which the local cloud never does.")
+    if any(word.startswith("field:") for word in words):
+        raise ValueError(f"Rule {name!r} has a `field:` check, which the local cloud lacks.")
     # oslo.policy reads what it cannot parse as "nobody".
     try:
         parsed = str(policy.Rules.from_dict({name: text})[name])

@@ -15,6 +15,7 @@ from heatproof.cloud.compute import (
     history,
     lifecycle,
     limits,
+    proxies,
     resize,
     servers,
     views,
@@ -33,7 +34,7 @@ _ACCEPTED = 202, None
 _OVERRIDE_LOCK = rule("os-lock-server:unlock:unlock_override", "admin")
 _UNIMPLEMENTED = (
     *("migrate", "os-migrateLive", "rescue", "unrescue", "shelve", "shelveOffload", "unshelve"),
-    *("addFixedIp", "removeFixedIp", "addFloatingIp", "removeFloatingIp", "injectNetworkInfo"),
+    *("addFixedIp", "removeFixedIp", "injectNetworkInfo"),
     *("os-getVNCConsole", "os-getSPICEConsole", "os-getSerialConsole", "trigger_crash_dump"),
 )
 _REBOOT_TYPE = checks.one_of("HARD", "Hard", "hard", "SOFT", "Soft", "soft")
@@ -188,6 +189,8 @@ _ACTIONS: dict[str, tuple[_Action, Rule]] = {
     "changePassword": (_change_password, rule("os-admin-password", "member")),
     "addSecurityGroup": (firewalls.add, rule("os-security-groups:add", "member")),
     "removeSecurityGroup": (firewalls.remove, rule("os-security-groups:remove", "member")),
+    "addFloatingIp": (proxies.add_floating_ip, rule("os-floating-ips:add", "member")),
+    "removeFloatingIp": (proxies.remove_floating_ip, rule("os-floating-ips:remove", "member")),
     "lock": (_lock, rule("os-lock-server:lock", "member")),
     "unlock": (_unlock, rule("os-lock-server:unlock", "member")),
     "os-getConsoleOutput": (captures.console, rule("os-console-output", "member")),

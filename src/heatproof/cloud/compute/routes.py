@@ -13,6 +13,7 @@ from heatproof.cloud.compute import (
     interfaces,
     keypairs,
     listing,
+    proxies,
     quota_sets,
     records,
     servers,
@@ -194,6 +195,21 @@ ALL = [
     ),
     *_under(
         "/os-migrations", "os-migrations", ("GET", "", records.list_migrations, "index", "manager")
+    ),
+    *_under(  # Glance's rules apply.
+        "/images",
+        "",
+        ("GET", "", proxies.list_images),
+        ("GET", "/detail", proxies.list_images),
+        ("GET", "/{id}", proxies.show_image),
+    ),
+    *_under(
+        "/os-floating-ips",
+        "os-floating-ips",
+        ("GET", "", proxies.list_floating_ips, "list", "reader"),
+        ("POST", "", proxies.create_floating_ip, "create", "member"),
+        ("GET", "/{id}", proxies.show_floating_ip, "show", "reader"),
+        ("DELETE", "/{id}", proxies.delete_floating_ip, "delete", "member"),
     ),
     *_under("/limits", "limits", ("GET", "", quota_sets.show_limits, "", "")),
     *_under(
