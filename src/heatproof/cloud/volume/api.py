@@ -10,9 +10,11 @@ from heatproof.cloud.volume import (
     attachments,
     backups,
     common,
+    encryption,
     limits,
     listing,
     metadata,
+    qos,
     snapshots,
     transfers,
     type_settings,
@@ -34,6 +36,7 @@ NEWEST = 71
 _UPDATED = "2023-08-31T00:00:00Z"
 _EXTENSIONS = {
     "backups": "Backups",
+    "encryption": "VolumeTypeEncryption",
     "os-admin-actions": "AdminActions",
     "os-availability-zone": "AvailabilityZones",
     "os-extended-snapshot-attributes": "ExtendedSnapshotAttributes",
@@ -48,6 +51,7 @@ _EXTENSIONS = {
     "os-volume-actions": "VolumeActions",
     "os-volume-transfer": "VolumeTransfer",
     "os-volume-type-access": "VolumeTypeAccess",
+    "qos-specs": "Qos_specs_manage",
 }
 
 
@@ -101,6 +105,8 @@ SERVICE = Service(
             *transfers.ROUTES,
             *types.ROUTES,
             *type_settings.ROUTES,
+            *encryption.ROUTES,
+            *qos.ROUTES,
             *limits.ROUTES,
             # Cinder has no rule for these: any token may read them.
             ("GET", "/v3", lambda request: (200, _versions(request))),

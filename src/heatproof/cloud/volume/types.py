@@ -1,13 +1,13 @@
 """Volume types. The only extra spec with a meaning is `multiattach`.
 
-`_projects` lists those that may use a type that is not public.
+`_projects` lists those that may use a type that is not public. `_qos` is the id of its QoS spec.
 """
 
 from heatproof.cloud import checks, paging, policy
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import limits, listing
-from heatproof.cloud.web import Caller, Refusal, Reply, Request, Route
+from heatproof.cloud.web import Caller, Refusal, Reply, Request, Route, not_implemented
 
 DEFAULT = "__DEFAULT__"
 _IS_PUBLIC = "os-volume-type-access:is_public"
@@ -83,6 +83,8 @@ def default(state: State, project_id: str) -> Row:
 
 def fields_of(volume_type: Row) -> Row:
     """What a volume takes from its type."""
+    if volume_type.get("_encryption"):
+        raise not_implemented("encrypted volumes")
     return {
         "volume_type": volume_type["name"],
         "volume_type_id": volume_type["id"],
@@ -102,7 +104,7 @@ def view(request: Request, row: Row) -> Row:
     if request.allows(_SEES_SPECS):
         result["extra_specs"] = visible_specs(request, row)
     if request.allows(_SEES_QOS) and request.method == "GET":
-        result["qos_specs_id"] = None
+        result["qos_specs_id"] = row.get("_qos")
     if request.allows(_SEES_ACCESS) and request.method != "PUT":
         result[_IS_PUBLIC] = row["is_public"]
     return result
