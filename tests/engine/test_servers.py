@@ -158,3 +158,15 @@ def test_a_server_that_turns_external_keeps_its_port(world):
     before = world.picture()["server"]
     done(world.up(hot({"server": server() | {"external_id": before["id"]}})))
     assert (world.plan.irreversible, world.picture()["server"]) == ([], before)
+
+
+def test_a_server_keeps_its_own_port_once_the_template_names_it(world):
+    done(world.up(hot({"server": server()})))
+    [port] = [row.id for row in world.ledger() if row.owner]
+    done(world.up(hot({"server": server(networks=[{"port": port}])})))
+    assert world.writes == []
+    done(world.up(hot({"server": server(networks=[{"network": "private"}, {"port": port}])})))
+    held = [each["device_id"] for each in world.cloud.tables["ports"].values()]
+    assert held.count(world.physical_ids()["server"]) == 2
+    done(world.down())
+    assert world.picture() == {}

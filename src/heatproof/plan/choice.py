@@ -18,6 +18,7 @@ from heatproof.plan.scope import Scope
 from heatproof.resources.base import ResourceType
 from heatproof.resources.collections import KEYPAIRS, Collection
 from heatproof.resources.heat.composite import Composite
+from heatproof.resources.references import referenced_ids
 from heatproof.resources.world import Refusal, Waiting
 from heatproof.template.expressions import EvaluationError
 from heatproof.template.properties import PropertyError
@@ -218,6 +219,10 @@ def _choose_parts(context: Context, node: Node, choice: Choice, rows: list[Objec
     parts = [Part(*each) for each in node.kind.parts(choice.want, context.about(None))]
     free = [row for row in rows if row.owner and row.state in _CHOOSABLE and not row.surplus]
     number, owner = context.operation.number, choice.row
+    # One that the template has come to name by its id stays as it is.
+    ids = referenced_ids(node.kind.properties, choice.want) if free else []
+    named = [Part(row.type, row.properties, row) for row in free if row.id in ids]
+    free = [row for row in free if row.id not in ids]
     for part in sorted(parts, key=lambda part: -len(str(part.want.get("fixed_ips")))):
         kind, fitting = context.facts.catalogue[part.type], []
         for row in free:
@@ -234,4 +239,4 @@ def _choose_parts(context: Context, node: Node, choice: Choice, rows: list[Objec
         if fitting:
             part.row = max(fitting, key=lambda each: each[0])[1]
             free.remove(part.row)
-    return parts
+    return [*parts, *named]

@@ -45,6 +45,10 @@ def own_ports(properties: Properties, world: World) -> list[Properties]:
     return ports
 
 
+def named_ports(properties: Properties) -> list[Json]:
+    return [entry["port"] for entry in entries(properties, "networks") if entry.get("port")]
+
+
 def wire(properties: Properties, own_port_ids: Iterable[str | None]) -> Properties:
     made = iter(own_port_ids)
     networks = entries(properties, "networks")

@@ -76,7 +76,8 @@ class Server(CloudType):
         return [*ports, *polling.parts(properties, world)]
 
     def wire(self, properties: Properties, part_ids: list[str | None]) -> Properties:
-        ids = iter(part_ids)
+        named = interfaces.named_ports(properties)
+        ids = (each for each in part_ids if each not in named)
         return stack_users.wire(interfaces.wire(properties, ids), list(ids))
 
     # Its guest
