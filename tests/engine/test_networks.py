@@ -123,3 +123,15 @@ def test_a_name_that_is_none_is_refused_before_anything_is_built(world, broken, 
     with pytest.raises(HeatproofError, match=cause):
         world.up(hot({"net": resource("Net"), "broken": broken}))
     assert world.writes == []
+
+
+def test_a_gateway_and_pools_that_are_dropped_are_cleared_as_in_heat(world):
+    def subnet(**given):
+        subnet = resource("Subnet", network=ref("net"), cidr="10.9.0.0/24", **given)
+        return hot({"net": resource("Net"), "subnet": subnet})
+
+    pools = [{"start": "10.9.0.10", "end": "10.9.0.20"}]
+    done(world.up(subnet(gateway_ip="10.9.0.5", allocation_pools=pools)))
+    done(world.up(subnet()))
+    shown = world.picture()["subnet"]
+    assert (shown["gateway_ip"], shown["allocation_pools"]) == (None, [])

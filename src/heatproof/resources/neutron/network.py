@@ -163,7 +163,15 @@ class Subnet(NeutronType):
         return [*names, "allocation_pools"] if "gateway_ip" in names else names
 
     def default(self, field: str, row: Object, body: Json, world: World) -> Json:
+        """As in Heat, a gateway or pools that the template drops are cleared."""
         network = ip_network(body["cidr"])
+        given = [each.get(field) not in (None, "", "~", "auto") for each in row.past]
+        if (
+            field in ("gateway_ip", "allocation_pools")
+            and field not in row.properties
+            and any(given)
+        ):
+            return None if field == "gateway_ip" else []
         if field == "gateway_ip":
             return str(network[1 if network.version == 4 else 0])
         if field == "allocation_pools":
