@@ -85,6 +85,8 @@ def test_each_difference_from_heat_is_documented(cloud):
         if name in RETIRED or (name in DEPRECATED and reply.status == 400):
             assert reply.json["error"]["type"] == "NotSupported", name  # Heat hides it.
             continue
+        if reply.status != 200 and "ResourceTypeUnavailable" in reply.text:
+            continue  # The cloud lacks its service or extension.
         assert reply.status == 200, reply.text
         # The API leaves out what is hidden, as the deprecated properties and attributes are.
         properties = {

@@ -1,6 +1,7 @@
 """Makes up designs. Each addition is tried on a copy, and kept if the result can be built."""
 
 from heatproof.resources.catalogue import CATALOGUE
+from heatproof.template.heat_types import DEPRECATED
 from tests.simulation.design import (
     SECRET,
     Attr,
@@ -19,7 +20,7 @@ GROUP_POLICIES = ("soft-anti-affinity", "soft-affinity")
 PUBLIC_KEYS = tuple(
     f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI{letter * 43} simulation" for letter in "ABC"
 )
-_TYPES = {name.rpartition("::")[2]: name for name in CATALOGUE}
+_TYPES = {name.rpartition("::")[2]: name for name in CATALOGUE if name not in DEPRECATED}
 _ATTRIBUTES = {
     "Port": ("fixed_ips", 0, "ip_address"),
     "FloatingIP": ("floating_ip_address",),

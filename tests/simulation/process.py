@@ -72,7 +72,7 @@ class Process:
         random = Random(world.random.getrandbits(64))
         client = Client(
             self,
-            PasswordLogin(**world.cloud.login()),
+            PasswordLogin(**world.cloud.login(world.user)),
             request_timeout_s=REQUEST_TIMEOUT_S,
             limits=Limits(rate_per_s=10_000),
             random=random,

@@ -44,7 +44,8 @@ class Wire:
     async def send(self, process, method, url, headers, body, timeout_s):
         process.check_alive()
         path = url.removeprefix(BASE_URL)
-        is_write = method != "GET" and not path.startswith("/identity/v3/auth")
+        changes = method != "GET" or "associate?" in path  # Cinder's QoS specs.
+        is_write = changes and not path.startswith("/identity/v3/auth")
         call = Call(process, method, path, headers, body, is_write)
         self.requests += 1
         if is_write:

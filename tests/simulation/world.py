@@ -54,7 +54,8 @@ def goal_of(template, parameters=None, files=None):
 class World:
     """`trace` is given a line for each thing that happens: pass `print`."""
 
-    def __init__(self, seed=0, *, delay_s=0.0, trace=None, trace_reads=False):
+    def __init__(self, seed=0, *, delay_s=0.0, trace=None, trace_reads=False, user="demo"):
+        self.user = user
         self.trace, self.trace_reads = trace, trace_reads
         self.random = Random(f"{seed} processes")
         self.clock = Clock()
@@ -63,8 +64,8 @@ class World:
         self.wire = Wire(self, Random(f"{seed} wire"))
         self.database = empty_database()
         self.store = Store(self.database, SEAL, None, self.clock.now)
-        project = next(p for p in self.cloud.tables["projects"].values() if p["name"] == "demo")
-        self.place = Place(f"{BASE_URL}/identity", None, project["id"], "demo")
+        project = next(p for p in self.cloud.tables["projects"].values() if p["name"] == user)
+        self.place = Place(f"{BASE_URL}/identity", None, project["id"], user)
         self.processes = {}
         self.site = None  # Where guests reach the stack.
         self.plan = None  # What the latest `up` showed.
@@ -251,7 +252,11 @@ class World:
 
     def _log_in(self):
         domain = {"name": "Default"}
-        user = {"name": "demo", "password": self.cloud.login()["password"], "domain": domain}
+        user = {
+            "name": self.user,
+            "password": self.cloud.login(self.user)["password"],
+            "domain": domain,
+        }
         identity = {"methods": ["password"], "password": {"user": user}}
         auth = {"identity": identity, "scope": {"project": {"id": self.place.project_id}}}
         headers, body = {"Content-Type": "application/json"}, msgspec.json.encode({"auth": auth})

@@ -223,6 +223,8 @@ class Client:
     ) -> Reply:
         """One request. It is sent again only after a 401, which no service has acted on."""
         headers = _headers(service, microversion, has_body=body is not None)
+        if (service, method) == ("image", "PATCH"):
+            headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
         throttle = self._throttles[service]
         refusals = redirects = 0
         while True:

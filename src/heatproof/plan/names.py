@@ -4,10 +4,18 @@ import re
 
 from heatproof.model.values import Json
 from heatproof.plan.context import View
-from heatproof.resources.collections import KEYPAIRS, SECURITY_GROUPS, SUBNETS, USERS, Collection
+from heatproof.resources.collections import (
+    DOMAINS,
+    KEYPAIRS,
+    SECURITY_GROUPS,
+    SUBNETS,
+    USERS,
+    Collection,
+)
 from heatproof.resources.world import Missing
 
 _ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_IN_DOMAIN = re.compile(r"(.+)\{(.+)\}")  # Keystone's names are unique only in a domain.
 
 
 def name_key(collection: Collection, value: str) -> str:
@@ -29,9 +37,17 @@ def resolve(collection: Collection, value: str, earlier: dict[str, str], world: 
     # A member may use the subnets of an external network without being shown them.
     if looks_like_id and (collection in (SUBNETS, USERS) or world.get(collection, value)):
         return value
-    listed = world.search(collection, **({"name": value} if collection.filters_by_name else {}))
+    name, filters = value, {}
+    if collection.service == "identity" and not looks_like_id:
+        if qualified := _IN_DOMAIN.fullmatch(value):
+            name, filters = qualified[1], {"domain_id": resolve(DOMAINS, qualified[2], {}, world)}
+        elif re.fullmatch(r"[\w-]+", value) and world.get(collection, value):
+            return value  # Its ids take any form, such as "default".
+    listed = world.search(
+        collection, **({"name": name} if collection.filters_by_name else {}), **filters
+    )
     ids = [hit["id"] for hit in listed if str(hit["id"]) == value]
-    ids = ids or [hit["id"] for hit in _named(collection, value, listed, world)]
+    ids = ids or [hit["id"] for hit in _named(collection, name, listed, world)]
     if len(ids) > 1:  # While one of ours is being replaced, its name means its successor.
         ids = [id for id in ids if not ((row := world.ours(id)) and world.superseded(row))] or ids
     if before in ids or len(ids) == 1:

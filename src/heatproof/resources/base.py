@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import Enum
 from random import Random
 from typing import ClassVar
+from uuid import NAMESPACE_URL, uuid5
 
 from msgspec import Struct
 
@@ -63,6 +64,11 @@ class Release(Enum):
 
 def mark_text(row: Object) -> str:
     return f"heatproof:{row.mark}"
+
+
+def mark_as_id(row: Object) -> str:
+    """For a service that lets the caller choose the id, so that no create can be doubled."""
+    return str(uuid5(NAMESPACE_URL, mark_text(row)))
 
 
 def without_mark(body: Json) -> Json:

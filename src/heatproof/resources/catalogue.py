@@ -11,8 +11,11 @@ from heatproof.resources.aws.autoscaling import (
 from heatproof.resources.aws.instance import Instance
 from heatproof.resources.base import ResourceType
 from heatproof.resources.cinder.attachment import VolumeAttachment
+from heatproof.resources.cinder.qos import QoSAssociation, QoSSpecs
 from heatproof.resources.cinder.volume import Volume
+from heatproof.resources.cinder.volume_type import EncryptedVolumeType, VolumeType
 from heatproof.resources.copies import COPY_TYPES
+from heatproof.resources.glance.image import WebImage
 from heatproof.resources.heat.autoscaling import AutoScalingGroup
 from heatproof.resources.heat.configs import CONFIG_TYPES
 from heatproof.resources.heat.groups import ResourceChain, ResourceGroup
@@ -23,19 +26,39 @@ from heatproof.resources.heat.stack_users import StackProject, StackUser
 from heatproof.resources.heat.stacks import CloudFormationStack, HeatStack
 from heatproof.resources.heat.test_resource import TestResource
 from heatproof.resources.heat.values import Nothing, RandomString, Value
+from heatproof.resources.keystone.catalog import CATALOG_TYPES
+from heatproof.resources.keystone.projects import PROJECT_TYPES
+from heatproof.resources.keystone.users import USER_TYPES
+from heatproof.resources.manila.shares import MANILA_TYPES
 from heatproof.resources.neutron.floating_ip import FloatingIP, FloatingIPAssociation
+from heatproof.resources.neutron.forwarding import PortForward
 from heatproof.resources.neutron.network import Net, Subnet
+from heatproof.resources.neutron.pools import AddressScope, SubnetPool
 from heatproof.resources.neutron.port import Port
-from heatproof.resources.neutron.router import Router, RouterInterface
+from heatproof.resources.neutron.provider import ProviderNet, Segment
+from heatproof.resources.neutron.qos import QOS_TYPES
+from heatproof.resources.neutron.rbac import RBACPolicy
+from heatproof.resources.neutron.router import Router, RouterGateway, RouterInterface
+from heatproof.resources.neutron.routes import ExtraRoute, ExtraRouteSet
 from heatproof.resources.neutron.security_group import SecurityGroup, SecurityGroupRule
+from heatproof.resources.neutron.trunk import Trunk
+from heatproof.resources.nova.aggregate import HostAggregate
+from heatproof.resources.nova.flavor import Flavor
+from heatproof.resources.nova.floating_ip import NovaFloatingIP, NovaFloatingIPAssociation
 from heatproof.resources.nova.keypair import KeyPair
 from heatproof.resources.nova.server import Server
 from heatproof.resources.nova.server_group import ServerGroup
+from heatproof.resources.quotas import QUOTA_TYPES
 
 _TYPES: tuple[type[ResourceType], ...] = (
     FloatingIP, FloatingIPAssociation, KeyPair, Net, Nothing, Port, RandomString, Router,
     RouterInterface, SecurityGroup, SecurityGroupRule, Server, ServerGroup, Subnet, TestResource,
     Value, Volume, VolumeAttachment,
+    AddressScope, ExtraRoute, ExtraRouteSet, PortForward, ProviderNet, RBACPolicy, RouterGateway,
+    Segment, SubnetPool, Trunk, *QOS_TYPES,
+    EncryptedVolumeType, Flavor, HostAggregate, NovaFloatingIP, NovaFloatingIPAssociation,
+    QoSAssociation, QoSSpecs, VolumeType, WebImage, *QUOTA_TYPES,
+    *CATALOG_TYPES, *PROJECT_TYPES, *USER_TYPES, *MANILA_TYPES,
     CloudFormationStack, HeatStack, ResourceChain, ResourceGroup,
     AutoScalingGroup, AwsAutoScalingGroup, AwsScalingPolicy, Instance, InstanceGroup,
     LaunchConfiguration, ScalingPolicy,

@@ -24,6 +24,7 @@ class Collection:
     microversion: str | None = None
     filters_by_name: bool = True
     pinned: bool = False
+    list_all: tuple[tuple[str, str], ...] = ()  # The query without which a list leaves some out.
 
     def url(self, id: str, tail: str = "") -> str:
         # Dots are encoded too, so that no name can act as a path segment such as "..".
@@ -34,7 +35,7 @@ class Collection:
         return Read(self.service, self.url(id), microversion=self.microversion)
 
     def search(self, **filters: str) -> Read:
-        query = tuple(filters.items())
+        query = (*self.list_all, *filters.items())
         path = self.path + self.list_suffix
         return Read(self.service, path, query, self.listing, self.microversion)
 
@@ -43,7 +44,8 @@ class Collection:
         return Request(self.service, "POST", self.path, body, microversion)
 
     def put(self, id: str, fields: Json) -> Request:
-        return Request(self.service, "PUT", self.url(id), {self.member: fields})
+        method = "PATCH" if self.service == "identity" else "PUT"
+        return Request(self.service, method, self.url(id), {self.member: fields})
 
     def delete(self, id: str) -> Request:
         return Request(self.service, "DELETE", self.url(id))
@@ -68,6 +70,9 @@ FLOATING_IPS = Collection(
 SUBNET_POOLS = _neutron("subnet pool", "/subnetpools", "subnetpool")
 QOS_POLICIES = _neutron("QoS policy", "/qos/policies", "policy", "policies")
 SEGMENTS = _neutron("segment", "/segments", "segment")
+ADDRESS_SCOPES = _neutron("address scope", "/address-scopes", "address_scope")
+RBAC_POLICIES = _neutron("RBAC policy", "/rbac-policies", "rbac_policy", "rbac_policies")
+TRUNKS = _neutron("trunk", "/trunks", "trunk")
 
 # 2.46 is the last microversion in which a server names its flavor by id.
 SERVERS = Collection("server", "compute", "/servers", "server", "servers", "/detail", "2.46")
@@ -78,6 +83,9 @@ KEYPAIRS = Collection("keypair", "compute", "/os-keypairs", "keypair", "keypairs
 SERVER_GROUPS = Collection(
     "server group", "compute", "/os-server-groups", "server_group", "server_groups", "", "2.15"
 )
+AGGREGATES = Collection(
+    "aggregate", "compute", "/os-aggregates", "aggregate", "aggregates", filters_by_name=False
+)
 
 IMAGES = Collection("image", "image", "/images", None, "images", pinned=True)
 VOLUMES = Collection("volume", "volume", "/volumes", "volume", "volumes", "/detail")
@@ -87,19 +95,40 @@ SOURCE_VOLUMES = Collection(
 SNAPSHOTS = Collection("snapshot", "volume", "/snapshots", "snapshot", "snapshots", pinned=True)
 BACKUPS = Collection("backup", "volume", "/backups", "backup", "backups", "/detail", pinned=True)
 VOLUME_TYPES = Collection(
-    "volume type", "volume", "/types", "volume_type", "volume_types", filters_by_name=False
+    "volume type", "volume", "/types", "volume_type", "volume_types", filters_by_name=False,
+    list_all=(("is_public", "None"),),
+)  # fmt: skip
+QOS_SPECS = Collection(
+    "QoS spec", "volume", "/qos-specs", "qos_specs", "qos_specs", filters_by_name=False
 )
-USERS = Collection("user", "identity", "/users", "user", "users", pinned=True)
+
+
+def _keystone(noun: str, *, named: bool = True) -> Collection:
+    return Collection(noun, "identity", f"/{noun}s", noun, f"{noun}s", filters_by_name=named)
+
+
+DOMAINS, PROJECTS, ROLES = _keystone("domain"), _keystone("project"), _keystone("role")
+USERS, GROUPS, SERVICES = _keystone("user"), _keystone("group"), _keystone("service")
+REGIONS, ENDPOINTS = _keystone("region", named=False), _keystone("endpoint", named=False)
 
 BY_NOUN = {each.noun: each for each in globals().copy().values() if isinstance(each, Collection)}
 
 # Heat's custom constraints that ask whether something exists.
 BY_CONSTRAINT = {
     "cinder.backup": BACKUPS,
+    "cinder.qos_specs": QOS_SPECS,
     "cinder.snapshot": SNAPSHOTS,
     "cinder.volume": VOLUMES,
     "cinder.vtype": VOLUME_TYPES,
     "glance.image": IMAGES,
+    "keystone.domain": DOMAINS,
+    "keystone.group": GROUPS,
+    "keystone.project": PROJECTS,
+    "keystone.region": REGIONS,
+    "keystone.role": ROLES,
+    "keystone.service": SERVICES,
+    "keystone.user": USERS,
+    "neutron.address_scope": ADDRESS_SCOPES,
     "neutron.network": NETWORKS,
     "neutron.port": PORTS,
     "neutron.qos_policy": QOS_POLICIES,

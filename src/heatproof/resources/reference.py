@@ -19,7 +19,10 @@ DEPENDS = {
         for name in ("Software", "Structured")
     },
     ("OS::Heat::TestResource", "value"): "A change replaces it if `update_replace` is true.",
+    ("OS::Neutron::AddressScope", "shared"): "It can be shared, and unsharing it is refused.",
     ("OS::Neutron::Port", "replacement_policy"): "With `REPLACE_ALWAYS`, every update replaces it.",
+    ("OS::Neutron::SubnetPool", "prefixes"): "A pool can grow, and a smaller one is refused.",
+    ("OS::Nova::HostAggregate", "availability_zone"): "Removing the zone replaces it.",
     ("OS::Nova::Server", "flavor"): "`flavor_update_policy` decides: resize or replace.",
     ("OS::Nova::Server", "image"): "`image_update_policy` decides: rebuild or replace. A move onto "
     "or off a root volume always replaces.",

@@ -67,33 +67,13 @@ OS::Blazar::Host extra_capability name | cpu_info created_at extra_capability hy
   updated_at vcpus
 OS::Blazar::Lease before_end_date end_date events name reservations start_date | created_at degraded
   end_date events name project_id reservations start_date status trust_id updated_at user_id
-OS::Cinder::EncryptedVolumeType cipher control_location key_size provider volume_type |
-OS::Cinder::QoSAssociation qos_specs volume_types |
-OS::Cinder::QoSSpecs name specs |
-OS::Cinder::Quota backup_gigabytes backups gigabytes project snapshots volumes |
-OS::Cinder::VolumeType description is_public metadata name projects |
 OS::Designate::RecordSet description name records ttl type zone |
 OS::Designate::Zone attributes description email masters name primaries ttl type | serial
-OS::Glance::WebImage active architecture container_format disk_format extra_properties id kernel_id
-  location members min_disk min_ram name os_distro os_version owner protected ramdisk_id tags
-  visibility |
 OS::Heat::SwiftSignal count handle timeout | data
 OS::Heat::SwiftSignalHandle | curl_cli endpoint token
 OS::Ironic::Port address extra is_smartnic local_link_connection node physical_network portgroup
   pxe_enabled | address extra internal_info is_smartnic local_link_connection node_uuid
   physical_network portgroup_uuid pxe_enabled
-OS::Keystone::Domain description enabled name |
-OS::Keystone::Endpoint enabled interface name region service url |
-OS::Keystone::Group description domain name roles |
-OS::Keystone::GroupRoleAssignment group roles |
-OS::Keystone::Project description domain enabled name parent tags | domain_id enabled is_domain name
-  parent_id
-OS::Keystone::Region description enabled id parent_region |
-OS::Keystone::Role domain name |
-OS::Keystone::Service description enabled name type |
-OS::Keystone::User default_project description domain email enabled groups name password roles |
-  default_project_id domain_id enabled name password_expires_at
-OS::Keystone::UserRoleAssignment roles user |
 OS::Magnum::BayModel coe dns_nameserver docker_storage_driver docker_volume_size external_network
   fixed_network fixed_subnet flavor floating_ip_enabled http_proxy https_proxy image keypair labels
   master_flavor master_lb_enabled name network_driver no_proxy public registry_enabled server_type
@@ -106,22 +86,12 @@ OS::Magnum::ClusterTemplate coe dns_nameserver docker_storage_driver docker_volu
   external_network fixed_network fixed_subnet flavor floating_ip_enabled http_proxy https_proxy
   image keypair labels master_flavor master_lb_enabled name network_driver no_proxy public
   registry_enabled server_type tls_disabled volume_driver |
-OS::Manila::SecurityService description dns_ip domain name password server type user |
-OS::Manila::Share access_rules description is_public metadata name share_network share_protocol
-  share_type size snapshot | availability_zone created_at export_locations host project_id
-  share_server_id status
-OS::Manila::ShareNetwork description name neutron_network neutron_subnet nova_network
-  security_services | cidr ip_version network_type segmentation_id
-OS::Manila::ShareType driver_handles_share_servers extra_specs is_public name snapshot_support |
 OS::Mistral::CronTrigger count first_time name pattern workflow | next_execution_time
   remaining_executions
 OS::Mistral::ExternalResource actions always_update description input replace_on_change_inputs |
   output
 OS::Mistral::Workflow description input name output params tags task_defaults tasks type
   use_request_body_as_input | alarm_url data executions
-OS::Neutron::AddressScope ip_version name shared tenant_id |
-OS::Neutron::ExtraRoute destination nexthop router_id |
-OS::Neutron::ExtraRouteSet router routes |
 OS::Neutron::Firewall admin_state_up description firewall_policy_id name shared value_specs |
   admin_state_up description firewall_policy_id name shared status tenant_id
 OS::Neutron::FirewallPolicy audited description firewall_rules name shared | audited description
@@ -130,8 +100,6 @@ OS::Neutron::FirewallRule action description destination_ip_address destination_
   ip_version name protocol shared source_ip_address source_port | action description
   destination_ip_address destination_port enabled firewall_policy_id ip_version name position
   protocol shared source_ip_address source_port tenant_id
-OS::Neutron::FloatingIPPortForward external_port floating_ip internal_ip_address internal_port
-  internal_port_number protocol |
 OS::Neutron::FlowClassifier description destination_ip_prefix destination_port_range_max
   destination_port_range_min ethertype l7_parameters logical_destination_port logical_source_port
   name protocol source_ip_prefix source_port_range_max source_port_range_min |
@@ -154,34 +122,10 @@ OS::Neutron::NetworkGateway connections devices name | default
 OS::Neutron::PortChain chain_parameters description flow_classifiers name port_pair_groups |
 OS::Neutron::PortPair description egress ingress name service_function_parameters |
 OS::Neutron::PortPairGroup description name port_pairs |
-OS::Neutron::ProviderNet admin_state_up availability_zone_hints dns_domain name network_type
-  physical_network port_security_enabled router_external segmentation_id shared tags tenant_id |
-  segments status subnets
-OS::Neutron::QoSBandwidthLimitRule direction max_burst_kbps max_kbps policy tenant_id |
-OS::Neutron::QoSDscpMarkingRule dscp_mark policy tenant_id |
-OS::Neutron::QoSMinimumBandwidthRule direction min_kbps policy tenant_id |
-OS::Neutron::QoSMinimumPacketRateRule direction min_kpps policy tenant_id |
-OS::Neutron::QoSPolicy description name shared tenant_id | rules
-OS::Neutron::Quota floatingip network port project rbac_policy router security_group
-  security_group_rule subnet subnetpool |
-OS::Neutron::RBACPolicy action object_id object_type target_tenant tenant_id |
-OS::Neutron::RouterGateway network network_id router_id |
-OS::Neutron::Segment description name network network_type physical_network segmentation_id |
-OS::Neutron::SubnetPool address_scope default_prefixlen default_quota is_default max_prefixlen
-  min_prefixlen name prefixes shared tags tenant_id |
 OS::Neutron::TaaS::TapFlow description direction name port tap_service vlan_filter |
 OS::Neutron::TaaS::TapService description name port |
-OS::Neutron::Trunk admin_state_up description name port sub_ports | port_id
 OS::Neutron::VPNService admin_state_up description name router router_id subnet subnet_id |
   admin_state_up description name router_id status subnet_id tenant_id
-OS::Nova::Flavor disk ephemeral extra_specs flavorid is_public name ram rxtx_factor swap tenants
-  vcpus | extra_specs is_public
-OS::Nova::FloatingIP pool | ip pool
-OS::Nova::FloatingIPAssociation floating_ip server_id |
-OS::Nova::HostAggregate availability_zone hosts metadata name |
-OS::Nova::Quota cores fixed_ips floating_ips injected_file_content_bytes injected_file_path_bytes
-  injected_files instances key_pairs metadata_items project ram security_group_rules security_groups
-  server_group_members server_groups |
 OS::Octavia::AvailabilityZone availability_zone_profile description enabled name |
   availability_zone_profile_id
 OS::Octavia::AvailabilityZoneProfile availability_zone_data name provider_name |

@@ -1,9 +1,6 @@
-"""What the objects of the network service have in common.
+"""What the objects of the network service have in common."""
 
-The mark goes in `description`, unless the template sets that and the generated name is in use.
-"""
-
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import ClassVar
 from urllib.parse import quote
 
@@ -11,9 +8,10 @@ from heatproof.model.objects import Object
 from heatproof.model.requests import Read, Request
 from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
-from heatproof.resources.base import CloudType, Mistakes, id_of, mark_text, name_of
-from heatproof.resources.collections import PORTS
-from heatproof.resources.world import Waiting, World
+from heatproof.resources.base import Mistakes, id_of
+from heatproof.resources.collections import PORTS, Collection
+from heatproof.resources.records import RecordType
+from heatproof.resources.world import Refusal, Waiting, World
 from heatproof.template.schema import UPDATE, Boolean, List, Map, String
 
 NAME = String(on_change=UPDATE)
@@ -23,10 +21,7 @@ ADMIN_STATE_UP = Boolean(default=True, on_change=UPDATE)
 QOS_POLICY = String(on_change=UPDATE, refers_to="QoS policy")
 
 
-class NeutronType(CloudType):
-    renamed: ClassVar[Mapping[str, str]] = {}  # The API's name for a property, where it differs.
-    not_sent: ClassVar[tuple[str, ...]] = ()  # Properties that are not fields of the object.
-    cleared: ClassVar[Mapping[str, Json]] = {}  # What a field is set to when it is left out again.
+class NeutronType(RecordType):
     set_after_create: ClassVar[tuple[str, ...]] = ("tags", "description", "value_specs")
 
     def mistakes(self, properties: Properties) -> Mistakes:
@@ -36,38 +31,14 @@ class NeutronType(CloudType):
                 if key in ("shared", "tenant_id") or key in (self.properties or ()):
                     yield "value_specs", f"{key} is not allowed in value_specs"
 
+    def is_field(self, key: str) -> bool:
+        return key not in ("tags", "value_specs", *self.not_sent)
+
     def fields(self, row: Object, world: World) -> Properties:
-        """The object's fields, as the template has them."""
-        fields = {
-            self.renamed.get(key, key): value
-            for key, value in row.properties.items()
-            if key not in ("tags", "value_specs", *self.not_sent)
-        }
-        if "name" in (self.properties or ()):
-            fields["name"] = name_of(row)
-        return {**fields, **row.properties.get("value_specs", {})}
+        return {**super().fields(row, world), **row.properties.get("value_specs", {})}
 
-    def default(self, field: str, row: Object, body: Json, world: World) -> Json:
-        """What the field would be had the template never set it."""
-        return {"description": "", **self.cleared}.get(field, body.get(field))
-
-    def create(self, row: Object, world: World) -> Write | None:
-        fields = self.fields(row, world)
-        by_name = "description" in fields and fields.get("name") == row.default_name
-        if not by_name:
-            fields["description"] = mark_text(row)
-        remember = {"marked_by": "name" if by_name else "description"}
-        does = f"create the {self.collection.noun}"
-        return Write(self.collection.post(fields), does, remember=remember, creates=True)
-
-    def find(self, row: Object, world: World) -> list[str]:
-        field = row.data.get("marked_by", "description")
-        mark = row.default_name if field == "name" else mark_text(row)
-        hits = world.search(self.collection, **{field: mark})
-        return [hit["id"] for hit in hits if hit.get(field) == mark]
-
-    def unmarked(self, row: Object, body: Json) -> Json:
-        return {**body, "description": ""} if body.get("description") == mark_text(row) else body
+    def candidates(self, row: Object, world: World, **mark: str) -> list[Json]:
+        return world.search(self.home(row), **mark)
 
     def await_rest(self, row: Object, body: Json, world: World) -> None:
         status = body.get("status") or ""
@@ -79,12 +50,10 @@ class NeutronType(CloudType):
         return f"{self.collection.noun} {row.id} is in {body['status']}" if failed else None
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
-        return self._update_fields(row, body, world) or self._update_tags(row, body)
+        return super().update(row, body, world) or self._update_tags(row, body)
 
     def compared(self, row: Object) -> list[str]:
-        """The fields that the changed properties stand for."""
-        skipped = ("tags", "value_specs", *self.not_sent)
-        names = [self.renamed.get(key, key) for key in row.changed if key not in skipped]
+        names = super().compared(row)
         if "value_specs" in row.changed:
             specs = [each.get("value_specs", {}) for each in (row.properties, *row.past)]
             for name in dict.fromkeys(name for each in specs for name in each):
@@ -92,26 +61,8 @@ class NeutronType(CloudType):
                     names.append(name)
         return names
 
-    def _update_fields(self, row: Object, body: Json, world: World) -> Write | None:
-        keys = tuple(key for key in row.changed if key not in ("tags", *self.not_sent))
-        names = self.compared(row)
-        if not names:
-            return None
-        fields, shown, differing = self.fields(row, world), self.unmarked(row, body), {}
-        for name in names:
-            if name in fields:
-                value = fields[name]
-            elif world.rolling_back and row.committed:
-                value = self.unmarked(row, row.committed.seen).get(name)
-            else:
-                value = self.default(name, row, shown, world)
-            if not agrees(value, shown.get(name)):
-                differing[name] = value
-        if not differing:
-            return None
-        request = self.collection.put(id_of(row), differing)
-        does = f"set {', '.join(differing)} of {self.collection.noun} {row.id}"
-        return Write(request, does, settles=keys, shows=self.collection.item(id_of(row)))
+    def settled(self, row: Object) -> tuple[str, ...]:
+        return tuple(key for key in row.changed if key not in ("tags", *self.not_sent))
 
     def _update_tags(self, row: Object, body: Json) -> Write | None:
         tags = row.properties.get("tags", [])
@@ -122,15 +73,22 @@ class NeutronType(CloudType):
         return Write(request, f"tag {self.collection.noun} {row.id}", settles=("tags",))
 
 
-def agrees(want: Json, have: Json) -> bool:
-    """Whether the cloud's value is the wanted one, apart from parts that the cloud filled in."""
-    if isinstance(want, dict) and isinstance(have, dict):
-        return bool(want) == bool(have) and all(agrees(v, have.get(k)) for k, v in want.items())
-    if isinstance(want, list) and isinstance(have, list):
-        if want and isinstance(want[0], dict):  # Neutron keeps no order among these.
-            return len(want) == len(have) and all(any(agrees(w, h) for h in have) for w in want)
-        return want == have
-    return bool(want == have or (want in (None, "", [], {}) and have in (None, "", [], {})))
+class InnerType(NeutronType):
+    """An object in a collection under another object, which `parent` names."""
+
+    parent: ClassVar[tuple[str, Collection]]
+
+    def home(self, row: Object) -> Collection:
+        key, outer = self.parent
+        if row.external:
+            raise Refusal(f"external_id cannot name a {self.collection.noun}: it has no {key}")
+        return replace(self.collection, path=outer.url(row.properties[key], self.collection.path))
+
+    def is_field(self, key: str) -> bool:
+        return key != self.parent[0] and super().is_field(key)
+
+    def candidates(self, row: Object, world: World, **mark: str) -> list[Json]:
+        return world.search(self.home(row))
 
 
 def place_on_agents(

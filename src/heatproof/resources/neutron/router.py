@@ -32,11 +32,13 @@ from heatproof.resources.neutron.base import (
     ports_where,
 )
 from heatproof.resources.neutron.network import subnets_of
-from heatproof.resources.world import Refusal, World
+from heatproof.resources.records import unchanged
+from heatproof.resources.world import Refusal, World, require
 from heatproof.template.schema import UPDATE, Boolean, List, Map, String
 
 ROUTE_OUT = "a route to the outside"  # What a floating IP awaits before it is bound.
 _GATEWAY = "gateway of subnet"
+_WAY_OUT = "gateway of router"
 _EXTERNAL = "external_gateway_info"
 
 
@@ -110,9 +112,10 @@ class Router(NeutronType):
         if want and not have:  # It is a link, and so is restored even if the template is the same.
             row = replace(row, changed=(*row.changed, _EXTERNAL))
         elif have and have != want and _EXTERNAL in row.changed:
-            for floating_ip in world.search(FLOATING_IPS, router_id=id_of(row)):
-                if floating_ip["router_id"] == row.id and floating_ip["port_id"]:
-                    return links.unbind_own_floating_ip(floating_ip, world)
+            if not want and world.claimants(Claim(_WAY_OUT, id_of(row))):
+                row = unchanged(row, _EXTERNAL)  # It is a RouterGateway's now.
+            elif write := _unbind_all(id_of(row), world):
+                return write
         agents = ROUTERS.url(id_of(row), "/l3-agents")
         return super().update(row, body, world) or place_on_agents(
             row, world, self.not_sent, agents, "l3-routers", "router_id"
@@ -124,10 +127,69 @@ class Router(NeutronType):
             yield "the router's external address is given up"
 
     def blocker(self, row: Object, world: World) -> str | None:
-        return ports_in_the_way(_interfaces(id_of(row), world))
+        return ports_in_the_way(interfaces_of(id_of(row), world))
 
 
-def _interfaces(router_id: str, world: World) -> list[Json]:
+def _unbind_all(router_id: str, world: World) -> Write | None:
+    for floating_ip in world.search(FLOATING_IPS, router_id=router_id):
+        if floating_ip["router_id"] == router_id and floating_ip["port_id"]:
+            return links.unbind_own_floating_ip(floating_ip, world)
+    return None
+
+
+class RouterGateway(ResourceType):
+    """A link between a router and an external network."""
+
+    name = "OS::Neutron::RouterGateway"
+    properties = {
+        "router_id": String(required=True, refers_to="router"),
+        "network": String(required=True, refers_to="network", old_names=("network_id",)),
+    }
+    is_link = True
+
+    def provides(self, properties: Properties) -> Iterable[Hashable]:
+        return [ROUTE_OUT]
+
+    def awaits(self, properties: Properties) -> Iterable[Hashable]:
+        return subnets_of(properties.get("network"))
+
+    def derived_id(self, properties: Properties) -> str | None:
+        ends = properties.get("router_id"), properties.get("network")
+        return "{}:{}".format(*ends) if known(*ends) else None
+
+    def read(self, row: Object, world: World) -> Json:
+        gateway = (world.get(ROUTERS, row.properties["router_id"]) or {}).get(_EXTERNAL)
+        return gateway if gateway and gateway["network_id"] == row.properties["network"] else None
+
+    def create(self, row: Object, world: World) -> Write | None:
+        router, network = row.properties["router_id"], row.properties["network"]
+        if require(world, ROUTERS, router)[_EXTERNAL] and not world.ours(router):
+            raise Refusal(f"router {router} has a gateway already, and this stack did not set it")
+        request = ROUTERS.put(router, {_EXTERNAL: {"network_id": network}})
+        return Write(request, f"give router {router} a gateway on {network}", creates=True)
+
+    def find(self, row: Object, world: World) -> list[str]:
+        return [self.created_id(row, None)] if self.read(row, world) else []
+
+    def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
+        return [Claim(_WAY_OUT, router)] if known(router := properties.get("router_id", "")) else []
+
+    def delete(self, row: Object, body: Json, world: World) -> Write | None:
+        router = row.properties["router_id"]
+        owner = world.ours(router)
+        own = owner and not world.leaving(owner) and owner.properties.get(_EXTERNAL)
+        if own and own["network"] == body["network_id"]:
+            return None  # The router's own property asks for it.
+        if not world.operation.committed and (write := _unbind_all(router, world)):
+            return write
+        request = ROUTERS.put(router, {_EXTERNAL: None})
+        return Write(request, f"clear the gateway of router {router}", deletes=True)
+
+    def delete_loses(self, row: Object) -> str | None:
+        return "the router's external address is given up"
+
+
+def interfaces_of(router_id: str, world: World) -> list[Json]:
     ports = ports_where(world, "device_id", router_id)
     return [port for port in ports if "interface" in port["device_owner"]]
 
@@ -158,8 +220,8 @@ class RouterInterface(ResourceType):
         if field == "port_id":
             port = world.get(PORTS, end)
             return port if port and port["device_id"] == router else None
-        for port in _interfaces(router, world):
-            if end in _subnet_ids(port):
+        for port in interfaces_of(router, world):
+            if end in subnet_ids(port):
                 return port
         return None
 
@@ -187,13 +249,13 @@ class RouterInterface(ResourceType):
     def wants(self, row: Object, body: Json, world: World) -> Iterable[Claim]:
         """A router cannot be on two subnets that overlap, as a subnet and its successor may."""
         yield from self.claims(row.properties, row.id)
-        others = [] if body else _interfaces(row.properties["router"], world)
+        others = [] if body else interfaces_of(row.properties["router"], world)
         if not others:
             return
         field, end = _far_end(row.properties)
-        ours = [end] if field == "subnet_id" else _subnet_ids(world.get(PORTS, end))
+        ours = [end] if field == "subnet_id" else subnet_ids(world.get(PORTS, end))
         for port in others:
-            for subnet_id in _subnet_ids(port):
+            for subnet_id in subnet_ids(port):
                 if any(_overlap(subnet_id, each, world) for each in ours):
                     yield from (Claim(_GATEWAY, subnet_id), Claim(links.PORT, port["id"]))
 
@@ -215,15 +277,15 @@ class RouterInterface(ResourceType):
 
 def _unbind_floating_ips(interface: Json, world: World) -> Write | None:
     """Neutron keeps an interface for as long as a floating IP is reached through it."""
-    subnets = set(_subnet_ids(interface))
+    subnets = set(subnet_ids(interface))
     for floating_ip in world.search(FLOATING_IPS, router_id=interface["device_id"]):
         port = floating_ip["port_id"] and world.get(PORTS, floating_ip["port_id"])
-        if subnets.intersection(_subnet_ids(port)):
+        if subnets.intersection(subnet_ids(port)):
             return links.unbind_own_floating_ip(floating_ip, world)
     return None
 
 
-def _subnet_ids(port: Json) -> list[str]:
+def subnet_ids(port: Json) -> list[str]:
     return [each["subnet_id"] for each in port["fixed_ips"]] if port else []
 
 

@@ -1,0 +1,75 @@
+"""Nova's old floating IP types. As in Heat, it is Neutron that serves them."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+from heatproof.model.objects import Object
+from heatproof.model.requests import Read
+from heatproof.model.steps import Claim, Write
+from heatproof.model.values import Json, Properties
+from heatproof.resources import links
+from heatproof.resources.base import Attribute, attributes, known
+from heatproof.resources.collections import FLOATING_IPS, NETWORKS, PORTS, SERVERS
+from heatproof.resources.neutron.floating_ip import FloatingIP, FloatingIPAssociation, link_claims
+from heatproof.resources.neutron.network import subnets_of
+from heatproof.resources.world import Refusal, World, require
+from heatproof.template.schema import String
+
+
+def _field(name: str) -> Attribute:
+    return Attribute(read=lambda row, body, world: body[name], follows=())
+
+
+class NovaFloatingIP(FloatingIP):
+    name = "OS::Nova::FloatingIP"
+    properties = {"pool": String(refers_to="network", doc="Without it, the one external network.")}
+    attributes = attributes(ip=_field("floating_ip_address"), pool=_field("floating_network_id"))
+
+    def awaits(self, properties: Properties) -> Iterable[Hashable]:
+        return subnets_of(properties.get("pool"))
+
+    def fields(self, row: Object, world: World) -> Properties:
+        if pool := row.properties.get("pool"):
+            return {"floating_network_id": pool}
+        external = world.search(NETWORKS, **{"router:external": "true"})
+        if len(external) != 1:
+            raise Refusal(f"there are {len(external)} external networks; name one in pool")
+        return {"floating_network_id": external[0]["id"]}
+
+
+class NovaFloatingIPAssociation(FloatingIPAssociation):
+    name = "OS::Nova::FloatingIPAssociation"
+    properties = {
+        "floating_ip": String(required=True, refers_to="floating IP"),
+        "server_id": String(required=True, refers_to="server"),
+    }
+
+    def derived_id(self, properties: Properties) -> str | None:
+        ends = properties.get("floating_ip"), properties.get("server_id")
+        return "{}:{}".format(*ends) if known(*ends) else None
+
+    def read(self, row: Object, world: World) -> Json:
+        floating_ip = world.get(FLOATING_IPS, row.properties["floating_ip"])
+        port = floating_ip and floating_ip["port_id"] and world.get(PORTS, floating_ip["port_id"])
+        return floating_ip if port and port["device_id"] == row.properties["server_id"] else None
+
+    def create(self, row: Object, world: World) -> Write | None:
+        floating_ip = require(world, FLOATING_IPS, row.properties["floating_ip"])
+        server = row.properties["server_id"]
+        if self.read(row, world) and not (world.ours(floating_ip["id"]) or world.ours(server)):
+            raise Refusal(f"floating IP {floating_ip['id']} was bound to it by another owner")
+        listed = world.fetch(Read("compute", SERVERS.url(server, "/os-interface"))) or {}
+        for each in listed.get("interfaceAttachments", ()):
+            for address in (ip["ip_address"] for ip in each["fixed_ips"]):
+                if ":" not in address:
+                    write = links.bind_floating_ip(
+                        row, floating_ip, each["port_id"], address, world
+                    )
+                    return replace(write, creates=True)
+        raise Refusal(f"server {server} has no port with an IPv4 address")
+
+    def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
+        return link_claims(properties.get("floating_ip"), None, None)
+
+    def acquired(self, seen: Json) -> Iterable[Claim]:
+        return link_claims(None, seen["port_id"], seen["fixed_ip_address"])
