@@ -19,9 +19,10 @@ async def health(call: Call) -> Reply:
 
 
 async def metrics(call: Call) -> Reply:
-    if not is_among(call.address, call.service.config.api.metrics_clients):
+    service = call.service
+    if not (service.serves_users and is_among(call.address, service.config.api.metrics_clients)):
         raise faults.forbidden()
-    text = generate_latest(call.service.metrics.registry)
+    text = generate_latest(service.metrics.registry)
     return Reply(200, text, {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
 

@@ -14,6 +14,7 @@ from heatproof.engine.run import Run
 from heatproof.engine.setting import Setting
 from heatproof.engine.trusts import Trusts
 from heatproof.model.errors import HeatproofError
+from heatproof.model.objects import DOUBT_S
 from heatproof.model.stacks import DEFAULT_TIMEOUT_S, Stack
 from heatproof.openstack.errors import LoginFailed
 from heatproof.store.errors import LeaseLost, StoreError
@@ -143,9 +144,11 @@ class Attendant:
                 )
                 stack = changed or stack
         await self._trusts.tidy_after(stack)
+        rest_s = FRESH_S * has_extra_events
+        if doubt_s > 0:  # A late request is likeliest soon, as when a frozen engine wakes.
+            rest_s = min(doubt_s, _SWEEP_S, max(_RETRY_S, (DOUBT_S - doubt_s) / 3))
         if not stack.deleted and any(each.deleting for each in stack.snapshots):
-            doubt_s = _RETRY_S  # It takes a sweep, and the last run may have been an operation.
+            rest_s = _RETRY_S  # It takes a sweep, and the last run may have been an operation.
         news = store.news(stack_id)
         if news[0] == stack.revision and not store.messages(stack_id):
-            rest_s = min(doubt_s, _SWEEP_S) if doubt_s > 0 else FRESH_S * has_extra_events
             store.rest(stack_id, news, store.now() + rest_s if rest_s else None)
