@@ -1,5 +1,7 @@
 """Scaling through the service: webhooks, and a kill in a resize."""
 
+import pytest
+
 from tests.engine.kit import attr, hot, ref, resource, server
 from tests.support import wait_for
 from tests.support.api import send
@@ -41,9 +43,10 @@ def test_webhooks_scale_a_group(heat, project):
     heat.expect("POST", urls["signal_url"][urls["signal_url"].index("/stacks/") :])
     await_size(heat, path, 5)
     assert len(project.inventory()["server"]) == 5
-    assert heat.get(path)["stack"]["stack_status"] == "CREATE_COMPLETE"
+    assert heat.get(path)["stack_status"] == "CREATE_COMPLETE"
 
 
+@pytest.mark.exhaustive
 def test_f16_a_killed_service_finishes_a_resize_and_the_next_signal_acts(cloud, project, tmp_path):
     with Served(tmp_path, cloud.environment(admin=True)) as served:
         heat = Heat(served, project.api)

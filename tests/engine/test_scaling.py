@@ -10,8 +10,9 @@ from heatproof.model.goal import Document
 from heatproof.model.stacks import Action
 from heatproof.resources.catalogue import CATALOGUE
 from tests.engine.kit import attr, done, goal, hot, ref, resource, server, writes
+from tests.simulation.guests import Guests, waiting
 from tests.simulation.serving import act, mark_unhealthy, post_signal, row_of, signal
-from tests.simulation.world import World
+from tests.simulation.world import World, goal_of
 
 
 def group(member=None, **properties):
@@ -326,3 +327,16 @@ def test_mistakes_are_refused_before_anything_is_built(world, template, message)
     with pytest.raises(HeatproofError, match=message):
         world.up(template)
     assert world.picture() == {}
+
+
+def test_members_with_guests_come_and_go(world):
+    guests = Guests(world)
+    member = hot(waiting(signal_transport="HEAT_SIGNAL"))
+    template = site(group(resource("member.yaml"), min_size=0, desired_capacity=1))
+    guests.signal_in(5, "web/0/handle")
+    done(world.up(goal_of(template, files={"member.yaml": member})))
+    guests.signal_in(5, "web/1/handle")
+    assert done(signal(world, "up")) == {"size": 2}
+    for users, projects in ((1, 1), (0, 0)):
+        done(signal(world, "down"))
+        assert (len(guests.made("users")), len(guests.made("projects"))) == (users, projects)
