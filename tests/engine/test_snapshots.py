@@ -120,3 +120,22 @@ def test_nothing_leaks_or_doubles(world, faults):
     vm = shown(world, "vm")
     assert (vm["image"]["id"], len(vm["os-extended-volumes:volumes_attached"])) == (image, 1)
     assert (discard(world, **faults).snapshots, copies(world)) == ((), ([], []))
+
+
+def test_no_backup_is_asked_of_a_cloud_that_has_no_service_for_it(world):
+    world.up(hot({"disk": RESOURCES["disk"]}))
+    options = Options(snapshot=StackSnapshot("one", None, 0.0, may_back_up=False))
+    stack = run(world, lambda s, stack: requests.act(s, stack, Action.SNAPSHOT, options))
+    assert (stack.operation.status, writes(world)) == ("SNAPSHOT_FAILED", [])
+    assert "no volume backup service" in stack.operation.reason
+    done(world.down())
+
+
+def test_a_copy_that_blocks_the_delete_is_named_and_can_be_retained(world):
+    world.up(hot({"vm": server()}))
+    take(world)
+    [image], _ = copies(world)
+    world.cloud.tables["images"][image]["protected"] = True
+    assert f"vm@2: could not delete image {image}" in world.down().operation.reason
+    done(world.down(retain=["vm@2"]))
+    assert copies(world) == ([image], [])

@@ -9,8 +9,9 @@ from heatproof.plan.graph import Graph
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat.stacks import HeatStack
 from heatproof.template.definitions import Template
+from heatproof.template.expressions import no_attribute_is_secret
 from heatproof.template.heat_types import HEAT_TYPES, RETIRED
-from heatproof.template.problems import InvalidTemplate, Kind
+from heatproof.template.problems import MASK, InvalidTemplate, Kind
 
 UNAVAILABLE_CODE = "99001"
 # By how a type's name begins: the service, and the types under which a catalog may list it.
@@ -111,10 +112,12 @@ async def check_types(call: Call, graph: Graph) -> None:
     require_facades(template)
     own = call.service.account.region
     for resource in template.resources.values():
-        context = resource.properties.part("context") if resource.type == HeatStack.name else None
-        region = context and context.part("region_name")
-        if region and isinstance(region.known, str) and region.known not in ("", own):
-            name = "******" if region.is_secret(lambda *_: False) else region.known[:255]
+        region = resource.properties.known if resource.type == HeatStack.name else None
+        for key in ("context", "region_name"):
+            region = region.get(key) if isinstance(region, dict) else None
+        if isinstance(region, str) and region not in ("", own):
+            is_secret = "context" in resource.secret_properties(no_attribute_is_secret)
+            name = MASK if is_secret else region[:255]
             message = (
                 f'Cannot establish connection to Heat endpoint at region "{name}" due to "public '
                 f'endpoint for orchestration service in {name} region not found"\n'

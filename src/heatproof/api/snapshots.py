@@ -10,6 +10,7 @@ from heatproof.api.stack_views import stack_reason, timestamp
 from heatproof.engine import requests, snapshots
 from heatproof.model.errors import Busy
 from heatproof.model.objects import Object
+from heatproof.model.requests import Outcome, Read
 from heatproof.model.stacks import Action, Progress, Stack, StackSnapshot
 from heatproof.model.values import Json
 from heatproof.resources.copies import COPY_TYPES
@@ -59,6 +60,14 @@ def _view(call: Call, stack: Stack, snapshot: StackSnapshot, rows: list[Object])
     }
 
 
+async def _has_backups(call: Call) -> bool:
+    """Only an admin is told. If the service's login is not, the backup is simply tried."""
+    reply = await call.service.own.read(Read("volume", "/os-services"))
+    if reply.outcome is not Outcome.OK:
+        return True
+    return any(each["binary"] == "cinder-backup" for each in reply.body["services"])
+
+
 async def create(call: Call, name: str, id: str) -> Reply:
     service, target = call.service, targets.find_live(call, name, id)
     stack, label = changes.root_only(target, "A snapshot of"), call.member("name", str)
@@ -69,7 +78,8 @@ async def create(call: Call, name: str, id: str) -> Reply:
     most = service.config.limits.snapshots_per_stack
     if sum(not each.deleting for each in stack.snapshots) >= most and not call.is_admin:
         raise faults.over_limit(f"You have reached the maximum snapshots per stack, {most}.")
-    snapshot = StackSnapshot(str(uuid.uuid4()), label, service.store.now())
+    has_backups = await _has_backups(call)
+    snapshot = StackSnapshot(str(uuid.uuid4()), label, service.store.now(), may_back_up=has_backups)
     options = replace(await changes.options_for(call, stack), snapshot=snapshot)
     data = Export(target, with_secrets=False).whole()
     stack = requests.act(call.setting(stack), stack, Action.SNAPSHOT, options)

@@ -90,7 +90,7 @@ def _schema(field: Property) -> dict[str, Json]:
     inner = field.fields if isinstance(field, Map) else None
     if isinstance(field, List) and field.item:
         inner = {"*": field.item}
-    view = {
+    view: dict[str, Json] = {
         "type": field.kind,
         "description": field.doc,
         "default": field.default,

@@ -42,7 +42,7 @@ def _of(value: Json, kind: type) -> Json:
 
 def _constraints(written: Json) -> dict[str, Json]:
     found = {key: written[key] for key in written if key in {*_NUMERIC, *_WHOLE.values()}}
-    descriptions = []
+    descriptions: list[Json] = []
     for each in (_of(each, dict) for each in _of(written.get("constraints"), list)):
         for name, keys in _NUMBERS.items():
             found |= {keys[k]: v for k, v in _of(each.get(name), dict).items() if k in keys}

@@ -124,6 +124,7 @@ class StackSnapshot(Struct, frozen=True, omit_defaults=True):
     created_at: float
     operation: int = 0  # The one that takes it.
     goal: int | None = None
+    may_back_up: bool = True  # False if the cloud is known to have no backup service.
     deleting: bool = False
     failure: str = ""  # Why it could not be deleted.
 

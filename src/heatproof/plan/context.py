@@ -203,7 +203,10 @@ class Context:
         return used.id in list(self.kind(user).needs(user.properties, user.seen))
 
     def retained(self, row: Object) -> bool:
-        if row.surplus or row.snapshot or not self.kind(row).retainable:
+        if row.snapshot:  # Only one that has blocked a delete, when the user says so.
+            asked = {row.resource, EVERYTHING}.intersection(self.operation.retain)
+            return bool(asked) and row.status == "DELETE_FAILED"
+        if row.surplus or not self.kind(row).retainable:
             return False
         if row.adopting or EVERYTHING in self.operation.retain:
             return True

@@ -9,7 +9,7 @@ from heatproof.model.values import Json
 from heatproof.resources import links
 from heatproof.resources.base import CloudType
 from heatproof.resources.collections import BACKUPS, IMAGES, SERVERS, VOLUMES
-from heatproof.resources.world import Waiting, World, require
+from heatproof.resources.world import Refusal, Waiting, World, require
 
 
 class _Copy(CloudType):
@@ -40,10 +40,13 @@ class ServerImage(_Copy):
         return str(reply["image_id"])
 
     def await_rest(self, row: Object, body: Json, world: World) -> None:
-        if body["status"] in ("queued", "saving", "uploading", "importing"):
-            raise Waiting(f"image {row.id} ({body['status']})")
         if server := world.get(SERVERS, row.properties["of"]):
             links.await_server(server)
+        if (status := body["status"]) in ("queued", "saving", "uploading", "importing"):
+            # Nova has finished, so no data is likely to come for an image that has none yet.
+            raise Waiting(
+                f"image {row.id} ({status})", patience_s=60.0 if status == "queued" else None
+            )
 
     def failure(self, row: Object, body: Json) -> str | None:
         return None if body["status"] == "active" else f"image {row.id} is {body['status']}"
@@ -55,6 +58,8 @@ class VolumeBackup(_Copy):
     exported_as = "backup_id"
 
     def create(self, row: Object, world: World) -> Write | None:
+        if any(not s.may_back_up for s in world.stack.snapshots if s.operation == row.snapshot):
+            raise Refusal("the cloud has no volume backup service")
         volume = require(world, VOLUMES, row.properties["of"])
         links.await_volume(volume)
         request = BACKUPS.post({"volume_id": volume["id"], "name": row.default_name, "force": True})
@@ -70,6 +75,8 @@ class VolumeBackup(_Copy):
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         self.await_rest(row, body, world)
+        if body["status"] == "error" and row.intent and "cinder-backup" in row.intent.message:
+            return None  # With no backup service it holds nothing, and nobody can delete it.
         return super().delete(row, body, world)
 
 

@@ -159,11 +159,11 @@ class Reading:
             sealed = connection.execute(select(operations.c.sealed).where(this)).scalar_one()
         return self.seal.open(sealed, Operation)
 
-    def vouch(self, record: object) -> str:
+    def vouch(self, record: Any) -> str:
         """For a user to keep. They can neither read nor change it."""
         return base64.b64encode(self.seal.close(record)).decode()
 
-    def vouched(self, text: object, type: type[Record]) -> Record | None:
+    def vouched(self, text: Any, type: type[Record]) -> Record | None:
         try:
             return self.seal.open(base64.b64decode(str(text)), type)
         except (StoreError, ValueError, msgspec.DecodeError):

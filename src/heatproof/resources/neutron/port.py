@@ -216,7 +216,7 @@ class Port(NeutronType):
             port["id"]
             for port in ports_where(world, "device_id", id_of(owner))
             if port["network_id"] == want["network"]
-            if any(asked.items() <= each.items() for each in (*addresses.as_properties(port), {}))
+            if not asked or any(asked.items() <= e.items() for e in addresses.as_properties(port))
         ]
 
     def needs(self, properties: Properties, seen: Json) -> Iterable[str]:
