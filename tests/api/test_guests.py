@@ -138,6 +138,20 @@ def test_a_stack_user_reaches_its_server_and_deployments_and_goes_with_the_stack
     assert log_in(user) is None
 
 
+@pytest.mark.exhaustive
+def test_an_adopted_stack_runs_nothing_again_and_has_new_users(heat):
+    machine = of_heat("DeployedServer", software_config_transport="POLL_SERVER_HEAT")
+    deployment = of_heat("SoftwareDeployment", server=ref("m"), signal_transport="NO_SIGNAL")
+    resources = {"m": machine, "d": deployment, **waiting(signal_transport="NO_SIGNAL")}
+    path = heat.create(hot(resources, {"o": attr("m", "os_collect_config")}))
+    old, runs = heat.outputs(path)["o"]["heat"], heat.get("/software_deployments")
+    data = heat.expect("DELETE", f"{path}/abandon")
+    heat.wait(path, "DELETE_COMPLETE")
+    path = heat.create(None, until="ADOPT_COMPLETE", adopt_stack_data=data)
+    assert (log_in(old), bool(log_in(heat.outputs(path)["o"]["heat"]))) == (None, True)
+    assert [e["config_id"] for e in heat.get("/software_deployments")] == [runs[0]["config_id"]]
+
+
 def test_an_access_key_reads_what_its_policy_allows(heat):
     resources = {
         "policy": of_heat("AccessPolicy", AllowedResources=["open"]),
@@ -224,6 +238,7 @@ def test_up_listens_at_the_same_address_after_a_kill(project, cloud, tmp_path, h
                 return probe.connect_ex((url.hostname, url.port)) == 0
 
         wait_for(is_open, "the address")
+        assert send("GET", f"http://{url.netloc}/metrics").status == 403
         assert send("POST", told["endpoint"], {"X-Auth-Token": project.api.token}).status == 401
         assert send("POST", told["endpoint"], {"X-Auth-Token": told["token"]}).status == 200
         assert "Traceback" not in resume.wait().stderr

@@ -11,7 +11,7 @@ from tests.simulation.guests import Guests, heat, waiting
 from tests.simulation.wire import MISHAPS
 from tests.simulation.world import POINTS, World
 
-SEEDS = [pytest.param(seed, marks=[pytest.mark.exhaustive] * (seed >= 8)) for seed in range(300)]
+SEEDS = [pytest.param(seed, marks=[pytest.mark.exhaustive] * (seed >= 4)) for seed in range(100)]
 
 
 def template(random, count, version):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from aiohttp import web
 
 from heatproof.api.app import App
-from heatproof.api.config import Config
+from heatproof.api.config import Api, Config
 from heatproof.api.policy import Policy
 from heatproof.api.server import url_of
 from heatproof.api.service import Service
@@ -25,7 +25,8 @@ class _ForGuests(Service):
     serves_users = False
 
     def __init__(self, setting: Setting, account: Account) -> None:
-        self.config, self.store, self.account = Config(), setting.store, account
+        self.config, self.store = Config(api=Api(metrics_clients=())), setting.store
+        self.account = account
         self.policy, self._setting = Policy({}), setting
 
     def setting(self, place: Place, access: Access | None) -> Setting:

@@ -64,6 +64,8 @@ class Keystone:
         if not (token.isascii() and token.isprintable() and 0 < len(token) < 8192):
             return None
         reply, _ = await self._send("GET", "/auth/tokens", token, subject=token)
+        if reply.outcome is Outcome.FORBIDDEN:  # One from an EC2 signature may not ask Keystone.
+            reply, _ = await self._as_service("GET", "/auth/tokens", subject=token)
         if reply.outcome is not Outcome.OK or "project" not in (body := reply.body["token"]):
             return None
         return Identity(
@@ -123,12 +125,14 @@ class Keystone:
             self._own.refused(own)
         raise LoginFailed(f"Keystone no longer honours the stack's trust: {reply.message}")
 
-    async def _as_service(self, method: str, path: str, body: Json = None) -> tuple[Reply, str]:
+    async def _as_service(
+        self, method: str, path: str, body: Json = None, subject: str = ""
+    ) -> tuple[Reply, str]:
         own = await self._own.get()
-        reply, value = await self._send(method, path, own.value, body)
+        reply, value = await self._send(method, path, own.value, body, subject)
         if reply.status == 401:
             self._own.refused(own)
-            return await self._send(method, path, (await self._own.get()).value, body)
+            return await self._send(method, path, (await self._own.get()).value, body, subject)
         return reply, value
 
     async def _send(

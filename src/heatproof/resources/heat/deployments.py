@@ -43,7 +43,14 @@ STRUCTURED: dict[str, Property] = {
     "input_key": String(default="get_input"),
     "input_values_validate": String(default="LAX", allowed=("LAX", "STRICT")),
 }
-_NO_CONFIG = {"name": "", "group": "", "config": None, "inputs": [], "outputs": [], "options": None}
+_NO_CONFIG: Json = {
+    "name": "",
+    "group": "",
+    "config": None,
+    "inputs": [],
+    "outputs": [],
+    "options": None,
+}
 _NOT_RUNNING = ("ERROR", "PAUSED", "SHELVED", "SHELVED_OFFLOADED", "SHUTOFF", "SUSPENDED")
 _LOOK_AGAIN_S = 10.0  # At a server that has a DELETE to run.
 
@@ -138,7 +145,8 @@ class SoftwareDeployment(transports.Signalling):
 
     def aliases(self, row: Object) -> tuple[str, ...]:
         run, server = row.data.get("run"), server_alias(row.properties["server"])
-        return (*super().aliases(row), *((run["config"]["id"], server) if run else ()))
+        ids = (*super().aliases(row), row.id, *((run["config"]["id"], server) if run else ()))
+        return tuple(dict.fromkeys(filter(None, ids)))
 
     def attribute(self, name: str, row: Object, body: Json, world: World, key: Json = None) -> Json:
         outputs, source = row.data.get("outputs", {}), row.data.get("source", _NO_CONFIG)
