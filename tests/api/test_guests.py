@@ -85,7 +85,8 @@ def test_a_handles_credentials_reach_that_handle_alone(heat):
 def test_a_guest_polls_for_another_stacks_deployment_and_is_alone_in_seeing_secrets(heat):
     resources = {"vm": server(user_data_format="SOFTWARE_CONFIG"), "other": resource("None")}
     outputs = {"id": ref("vm"), "settings": attr("vm", "os_collect_config")}
-    path = heat.create(hot(resources, outputs))
+    outer = hot({"n": resource("n.yaml")}, {name: attr("n", name) for name in outputs})
+    path = heat.create(outer, files={"n.yaml": hot(resources, outputs)})
     server_id, cfn = heat.outputs(path)["id"], heat.outputs(path)["settings"]["cfn"]
     config = heat.expect("POST", "/software_configs", {"config": "run"})["software_config"]
     given = {"config": config["id"], "input_values": {"p": param("p")}}
@@ -103,9 +104,10 @@ def test_a_guest_polls_for_another_stacks_deployment_and_is_alone_in_seeing_secr
         heat.wait(second, f"{action}_COMPLETE")
     assert poll(cfn, "other") is None
     [listed] = heat.get("/software_deployments")
+    nested_id = heat.resources(path, "physical_resource_id")["n"]
     assert (listed["status"], listed["config_id"]) == ("COMPLETE", derived["id"])
     for where in (
-        f"{path}/resources/vm/metadata",
+        f"/stacks/{cfn['stack_name']}/{nested_id}/resources/vm/metadata",
         f"/software_deployments/metadata/{server_id}",
         f"/software_deployments/{listed['id']}",
         f"/software_configs/{derived['id']}",

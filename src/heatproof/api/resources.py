@@ -8,6 +8,7 @@ from heatproof.api.call import Call, Reply, truth
 from heatproof.api.stack_views import timestamp
 from heatproof.api.targets import NESTING_TYPES, Target
 from heatproof.engine import requests
+from heatproof.engine.inspection import Inspection
 from heatproof.engine.report import ResourceReport, resources_of
 from heatproof.model.messages import HealthMark, Message, Signal
 from heatproof.model.objects import Object
@@ -66,17 +67,17 @@ def resources_in(target: Target) -> list[Resource]:
 def find(
     call: Call, name: str, id: str, resource_name: str, *, or_physical_id: bool = False
 ) -> Resource:
-    target = targets.find_live(call, name, id)
+    target, guest = targets.find_live(call, name, id), call.caller.guest
+    path = target.prefix + resource_name
+    if guest and ("/" in resource_name or path not in guest.resources):
+        raise faults.forbidden()
+    if own := next((row for row in guest.rows if row.resource == path), None) if guest else None:
+        reports = resources_of(target.root, [own], CATALOGUE, nested=True)
+        return Resource(target, next(each for each in reports if each.name == path), None, own)
     listed = resources_in(target)
     found = [each for each in listed if each.name == resource_name]
     if or_physical_id and not found:
         found = [each for each in listed if each.report.physical_id == resource_name]
-    guest = call.caller.guest
-    if guest and not (found and found[0].path in guest.resources):
-        raise faults.forbidden()
-    if guest:
-        own = (row for row in guest.rows if row.resource == found[0].path)
-        found[0].row = next(own, found[0].row)
     if not found:
         message = f"The Resource ({resource_name[:255]}) could not be found in Stack {name}."
         raise faults.Fault(404, "ResourceNotFound", message)
@@ -189,14 +190,15 @@ async def metadata_of(resource: Resource) -> Json:
     inspection, row = resource.stack.inspection, resource.row
     if row is None:
         return {}
-    kind = CATALOGUE[row.type]
+    kind, call, root = CATALOGUE[row.type], resource.stack.call, resource.stack.root
+    if call.caller.guest and row in call.caller.guest.rows:  # Every guest polls, all the time.
+        inspection = Inspection.of_one(call.setting(root), root, row)
     found = await inspection.work_out({"": lambda context: kind.metadata(row, context.about(None))})
     metadata = found[""].value or {}
-    call, project_id = resource.stack.call, resource.stack.root.place.project_id
     if not call.caller.guest:
         metadata = inspection.redact_parameters.value(metadata)
     if row.id and isinstance(metadata, dict) and "software_config_transport" in row.properties:
-        deployed = software_configs.deployed_on(call, project_id, row.id)
+        deployed = software_configs.deployed_on(call, root.place.project_id, row.id)
         metadata = metadata | ({"deployments": deployed} if deployed else {})
     return metadata
 

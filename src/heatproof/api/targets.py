@@ -99,7 +99,10 @@ def look_up(call: Call, text: str) -> Target:
     """By name, id or ARN."""
     store, project_id = call.service.store, call.caller.credentials.project_id
     if (guest := call.caller.guest) and guest.stack_id:
-        project_id = store.stack(guest.stack_id).place.project_id
+        own = store.stack(guest.stack_id)
+        project_id = own.place.project_id
+        around = [identity_at(own, path.rpartition("/")[0]) for path in guest.resources[:1]]
+        text = next((each.id for each in around if each.name == text), text)
     arn = _ARN.fullmatch(text)
     if target := _by_id(call, unquote(arn[1]) if arn else text):
         return target
