@@ -149,7 +149,7 @@ class SoftwareDeployment(transports.Signalling):
         return tuple(dict.fromkeys(filter(None, ids)))
 
     def attribute(self, name: str, row: Object, body: Json, world: World, key: Json = None) -> Json:
-        outputs, source = row.data.get("outputs", {}), row.data.get("source", _NO_CONFIG)
+        outputs, source = row.data.get("outputs", {}), row.data.get("source") or _NO_CONFIG
         if name == "show":
             return {"id": row.id, "server_id": row.properties["server"], "output_values": outputs}
         if name not in (*RESULTS, *outputs, *(each["name"] for each in source["outputs"])):
