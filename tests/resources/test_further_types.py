@@ -245,3 +245,9 @@ def test_a_rollback_leaves_an_address_scope_shared_and_says_so(world):
     stack = world.up(hot({"it": resource("AddressScope", shared=True)}), cancel_at_write=1)
     assert stack.operation.status == "ROLLBACK_COMPLETE"
     assert "not undone" in stack.operation.reason
+
+
+def test_an_id_that_the_template_chooses_can_be_used_before_it_exists(world):
+    flavor = of("Nova", "Flavor", flavorid="f9", ram=64, vcpus=1, disk=1)
+    done(world.up(hot({"flavor": flavor, "vm": server(flavor=ref("flavor"))})))
+    assert rows(world, "servers", flavor_id="f9")

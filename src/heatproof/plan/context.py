@@ -159,6 +159,9 @@ class Context:
                     made = choice.row and choice.row.id and "name" not in choice.changes
                     if each.kind.collection and isinstance(named, str) and not made:
                         self.promised.add((each.kind.collection.noun, named))
+                    chosen_id = not made and each.kind.derived_id(choice.want)
+                    if each.kind.collection and chosen_id:
+                        self.promised.add((each.kind.collection.noun, chosen_id))
         return self.forecasts[node.name]
 
     def inside(self, node: Node) -> Graph | None:
