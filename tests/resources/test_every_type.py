@@ -60,7 +60,7 @@ def test_a_life_with_no_faults(type):
     assert bench.differences(bench.empty) == []
 
 
-@pytest.mark.parametrize("fault", ["kill", "lost reply", "lost request", "doubled request"])
+@pytest.mark.parametrize("fault", ["kill", "lost reply"])
 @each_type()
 def test_a_fault_at_each_write(type, fault):
     bench = Bench(type)

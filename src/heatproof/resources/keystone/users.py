@@ -33,7 +33,7 @@ class _Grants(HoldsLinks):
                 yield "roles", "each of roles needs either a project or a domain"
 
     def links(self, properties: Properties, id: str | None) -> list[str]:
-        actor = properties.get(self.actors.noun, id)
+        actor: Json = properties.get(self.actors.noun, id)
         grants = [
             scopes.url(each[key], self.actors.url(actor, ROLES.url(each["role"])))
             for each in listed(properties, "roles")
