@@ -199,6 +199,5 @@ def test_what_is_not_acted_on_gets_a_warning():
         event_sinks: [{type: zaqar-queue}]
         """
     assert [text.partition(" are not acted on")[0] for text in warnings("", environment)] == [
-        "hooks",
-        "event_sinks",
+        "event_sinks"
     ]
