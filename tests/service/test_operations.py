@@ -18,7 +18,7 @@ from tests.support.api import send
 from tests.support.postgres import PASSWORD
 from tests.support.service import Heat
 
-pytestmark = pytest.mark.local
+pytestmark = [pytest.mark.exhaustive, pytest.mark.local]
 
 
 def connect(served, first_bytes):
@@ -78,7 +78,6 @@ def test_a_service_on_postgresql_from_start_to_stop(serve, postgres, cloud, new_
     assert not [s for s in ("hunter2", PASSWORD, project.api.token) if s in served.process.output]
 
 
-@pytest.mark.exhaustive
 def test_slow_and_hasty_clients_are_bounded(serve, new_project):
     config = "[api]\nclient_timeout_s = 2\nmetrics_clients = ['192.0.2.0/24']\n[limits]\n"
     served = serve(config=f"{config}requests_per_s = 0.001\nrequest_burst = 3")
@@ -94,7 +93,6 @@ def test_slow_and_hasty_clients_are_bounded(serve, new_project):
         assert silent.recv(1) == b""
 
 
-@pytest.mark.exhaustive
 def test_idle_connections_make_way_for_new_ones(serve):
     served = serve(config="[api]\nclient_timeout_s = 3600\n[limits]\nidle_connections = 2")
     with connect(served, b"") as oldest, connect(served, b""):
@@ -102,7 +100,6 @@ def test_idle_connections_make_way_for_new_ones(serve):
         assert oldest.recv(1) == b""
 
 
-@pytest.mark.exhaustive
 def test_tls_and_a_renewed_certificate(serve, tmp_path):
     certificate, key = tmp_path / "certificate", tmp_path / "private"
 
@@ -126,7 +123,6 @@ def test_tls_and_a_renewed_certificate(serve, tmp_path):
     assert own_link()
 
 
-@pytest.mark.exhaustive
 def test_a_full_queue_refuses_only_more_from_those_who_fill_it(serve, new_project):
     served = serve(config="[limits]\nactive_stacks = 1\nqueued_stacks = 1")
     one, other = (Heat(served, new_project(furnished=False).api) for _ in range(2))
@@ -144,7 +140,6 @@ def figures(served):
     return send("GET", f"{served.url}/metrics").text
 
 
-@pytest.mark.exhaustive
 def test_two_machines_share_work_a_rotation_and_a_stop(serve, postgres, cloud, new_project):
     url, project = postgres.new_database(), new_project(furnished=False)
     one, two = (serve("--db", url, machine=machine) for machine in ("one", "two"))
