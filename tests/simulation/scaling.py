@@ -90,6 +90,7 @@ class SizeJudge(Judge):
     def __init__(self, world, faults, bystanders, wishes):
         super().__init__(world, faults, bystanders, [])
         self._wishes, self._read, self._stack_id = wishes, 0, None
+        self._judged = None
 
     def wish(self, stack, number):
         goal = self._world.store.goal(stack.id, number)
@@ -128,6 +129,9 @@ class SizeJudge(Judge):
         super().check_ending()
         stack = self._world.stack
         if stack and stack.operation.scope and not is_complete(stack):
+            if stack.operation == self._judged:
+                return  # Nothing has acted since, and its cause struck earlier.
+            self._judged = stack.operation
             reason = stack.operation.reason
             require_none("it fails only with cause", [] if self._has_cause(reason) else [reason])
 
