@@ -55,12 +55,14 @@ def statuses(heat, stack, token, routes=OF_A_PROJECT, body=None, **where):
     return {(route.method, route.path): status(route) for route in routes}
 
 
-def test_with_no_token_only_the_versions_are_shown(heat, stack):
+def test_with_no_token_only_the_versions_and_the_health_are_shown(heat, stack):
     for token in ("", "not-a-token"):
         found = statuses(heat, stack, token, ROUTES)
         assert {path for (_, path), status in found.items() if status not in (400, 401, 403)} == {
             "/",
             "/versions",
+            "/healthz",
+            "/metrics",
         }
         assert {found[route.method, route.path] for route in OF_A_PROJECT} == {401}
 

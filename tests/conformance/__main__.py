@@ -5,25 +5,14 @@ Further arguments go to that program: `-j JOBS`, and parts of the names of the m
 
 import argparse
 import runpy
-import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 from tests.support import SHARED
-from tests.support.clouds import REFERENCE_CLOUD, LocalCloud, ReferenceCloud
-from tests.support.service import Served
-
-
-def register(cloud, endpoint):
-    if cloud.name == "reference":
-        subprocess.run([REFERENCE_CLOUD, "orchestration-endpoint", endpoint], check=True)
-        return
-    service = cloud.admin.create("identity", "/services", type="orchestration", name="heat")
-    for interface in ("public", "internal", "admin"):
-        fields = {"service_id": service["id"], "region_id": "RegionOne", "url": endpoint}
-        cloud.admin.create("identity", "/endpoints", interface=interface, **fields)
+from tests.support.clouds import LocalCloud, ReferenceCloud
+from tests.support.service import Served, register
 
 
 def main():
@@ -41,7 +30,7 @@ def main():
             cloud = ReferenceCloud(exclusive=False)
         served = Served(folder / "service", cloud.environment(admin=True))
         stack.callback(served.kill)
-        register(cloud, f"{served.url}/v1/%(project_id)s")
+        register(cloud, served)
         try:
             return suites()
         finally:

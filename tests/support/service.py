@@ -1,11 +1,13 @@
 """Runs `heatproof serve`, and talks to it as a bare HTTP client."""
 
 import json
+import subprocess
 from urllib.parse import urlsplit
 
 from tests.support import wait_for
 from tests.support.api import send
 from tests.support.cli import Cli
+from tests.support.clouds import REFERENCE_CLOUD
 
 
 class Served:
@@ -43,6 +45,18 @@ class Served:
     def __exit__(self, *_):
         self.cli.__exit__()
         assert not any("Traceback" in each.stderr for each in self.cli.processes)
+
+
+def register(cloud, served):
+    """Makes it the catalog's orchestration service."""
+    endpoint = f"{served.url}/v1/%(project_id)s"
+    if cloud.name == "reference":
+        subprocess.run([REFERENCE_CLOUD, "orchestration-endpoint", endpoint], check=True)
+        return
+    service = cloud.admin.create("identity", "/services", type="orchestration", name="heat")
+    for interface in ("public", "internal", "admin"):
+        fields = {"service_id": service["id"], "region_id": "RegionOne", "url": endpoint}
+        cloud.admin.create("identity", "/endpoints", interface=interface, **fields)
 
 
 class Heat:
