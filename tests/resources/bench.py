@@ -18,7 +18,8 @@ _PASSED_OVER = re.compile(
 _CHOSEN = re.compile(
     r".*_at|created|updated|.*revision.*|_serial|.*generation|reservation_id|_secret|heatproof_mark|_snat|_gateway_port_id"
 )
-_SEGMENT = re.compile(r'"provider:segmentation_id":\d+')
+# Neutron picks a network's segment, and a scaling group skips the number of a member in doubt.
+_NUMBERS = re.compile(r'"provider:segmentation_id":\d+|(?<=it[/-])\d+')
 _VARYING = {
     "an id": r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
     "a mark": r"(?<=[-:=])[a-z2-7]{12}\b",
@@ -78,7 +79,7 @@ class Bench:
     def picture(self, named=True):
         """Every row of every table, with each id replaced by the name of its resource."""
         return Counter(
-            _SEGMENT.sub("", f"{table} {msgspec.json.encode(row, order='sorted').decode()}")
+            _NUMBERS.sub("", f"{table} {msgspec.json.encode(row, order='sorted').decode()}")
             for table in self.tables
             if not _PASSED_OVER.fullmatch(table)
             for row in self.rows(table, named)
