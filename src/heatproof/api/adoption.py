@@ -37,7 +37,8 @@ async def abandon(call: Call, name: str, id: str) -> Reply:
     if stack.operation.running:  # It may be making what the reply would leave out.
         raise Busy(f"stack {stack.name} is busy: it is {stack.operation.status}")
     exported = Export(target, with_secrets=True).whole()
-    options = dataclasses.replace(await changes.options_for(call, stack), retain=(EVERYTHING,))
+    options = await changes.options_for(call, stack, is_delete=True)
+    options = dataclasses.replace(options, retain=(EVERYTHING,))
     changes.set_goal(call, stack, None, call.setting(stack).graph(stack, None), options)
     for _ in range(round(_PATIENCE_S / _PAUSE_S)):
         await asyncio.sleep(_PAUSE_S)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import uuid
+from contextlib import suppress
 from urllib.parse import parse_qs, unquote
 
 import msgspec
@@ -16,10 +17,11 @@ from heatproof.api.call import Call, Reply
 from heatproof.api.faults import Fault
 from heatproof.api.routing import Router
 from heatproof.api.service import Service
-from heatproof.model.errors import HeatproofError
+from heatproof.model.errors import HeatproofError, Overtaken
 from heatproof.store.errors import StoreError
 
 _log = logging.getLogger("heatproof.api")
+_MOST_RACES = 5
 _ROUTER = Router(routes.ROUTES)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -99,6 +101,9 @@ class App:
         # Guests have a share of their own, so that their polling cannot lock their owner out.
         guest = call.caller.guest
         with self._admission.turn(guest.stack_id if guest else who.project_id):
+            for _ in range(_MOST_RACES):
+                with suppress(Overtaken):
+                    return await route.handler(call, *arguments)
             return await route.handler(call, *arguments)
 
 

@@ -1,7 +1,7 @@
 """One request, as a handler sees it, and what a handler gives back."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -87,16 +87,23 @@ class Call:
         if not self.allows(rule):
             raise faults.forbidden()
 
-    def setting(self, stack: Stack | None = None) -> Setting:
-        """For reading the cloud: as the caller or, in another project's stack, as its owner."""
+    @property
+    def token(self) -> Access:
+        return Access(self.user.token.user_id, None, self.user.token.value)
+
+    def setting(self, stack: Stack | None = None, *, by_id: bool = False) -> Setting:
+        """For reading the cloud: as the caller or, in another project's stack, as its owner.
+
+        An admin needs no owner to read objects `by_id`.
+        """
         identity = None if self.caller.guest else self.caller.identity
         is_own = identity and (not stack or stack.place.project_id == identity.token.project_id)
-        if stack and not is_own and (stack.access or not identity):
-            return self.service.setting(stack.place, stack.access)
-        place = stack.place if stack and is_own else self.service.place_of(self.user)
-        return self.service.setting(
-            place, Access(self.user.token.user_id, None, self.user.token.value)
-        )
+        if stack and not is_own and ((stack.access and not by_id) or not identity):
+            setting = self.service.setting(stack.place, stack.access)
+        else:
+            place = stack.place if stack and is_own else self.service.place_of(self.user)
+            setting = self.service.setting(place, self.token)
+        return replace(setting, pace=replace(setting.pace, outage_s=0.0))  # Somebody is waiting.
 
     # What is asked
 

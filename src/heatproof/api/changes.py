@@ -1,5 +1,7 @@
 """Creating, updating and deleting stacks, and acting on them. A reply means that it is stored."""
 
+import dataclasses
+
 from msgspec.structs import replace
 
 from heatproof.api import exposure, faults, goals, stacks, targets
@@ -29,27 +31,40 @@ def site_of(call: Call, stack: Stack) -> GuestSite:
     return replace(site, auth_url=f"{service.account.identity_url}/v3", **service.stack_domain)
 
 
-def limits_of(call: Call, stack: Stack, *, keeping: bool = True) -> tuple[float | None, bool]:
+def limits_of(call: Call, stack: Stack) -> tuple[float | None, bool]:
     """The timeout, and whether a failure is rolled back."""
     minutes, no_rollback = call.json.get("timeout_mins"), call.json.get("disable_rollback")
-    timeout_s = stack.shown.timeout_s if keeping else None
+    timeout_s = stack.shown.timeout_s
     if minutes is not None:
         timeout_s = whole_number("timeout_mins", minutes) * 60.0 or None
-    rolls_back = keeping and stack.rolls_back
+    rolls_back = stack.rolls_back
     if no_rollback is not None:
         rolls_back = not truth("disable_rollback", no_rollback)
     return timeout_s, rolls_back
 
 
-async def options_for(call: Call, stack: Stack, *, keeping: bool = True) -> Options:
-    """It may make a trust, so call it last. An admin acts in another project as its owner."""
-    timeout_s, rolls_back = limits_of(call, stack, keeping=keeping)
-    access = stack.access
+async def options_for(call: Call, stack: Stack, *, is_delete: bool = False) -> Options:
+    """For a new goal, after which the stack acts as the caller. It may make a trust: call it last.
+
+    An admin acts in another project as the stack's owner, and can delete it even without them.
+    """
+    trusts, access = call.service.trusts, stack.access
+    options = Options(*limits_of(call, stack), site=site_of(call, stack), is_final=False)
     if stack.place.project_id == call.user.token.project_id:
-        access = await call.service.trusts.access_for(call.user, stack)
-    elif access is None:
+        return dataclasses.replace(options, access=await trusts.access_for(call.user, stack))
+    if access and await trusts.is_honoured(access):
+        return dataclasses.replace(options, access=access)
+    if not is_delete:
         raise faults.forbidden("Only the stack's own project can change it: it has no trust.")
-    return Options(timeout_s, rolls_back, access=access, site=site_of(call, stack))
+    return dataclasses.replace(options, lent=call.token)
+
+
+def lending(call: Call, stack: Stack) -> Options:
+    """For an action. It runs on the caller's token, and the stack keeps the trust that it has."""
+    is_own = stack.place.project_id == call.user.token.project_id
+    return Options(
+        site=site_of(call, stack), lent=call.token if is_own or not stack.access else None
+    )
 
 
 def draft(call: Call) -> Stack:
@@ -158,15 +173,12 @@ async def patch(call: Call, name: str, id: str) -> Reply:
 
 async def delete(call: Call, name: str, id: str) -> Reply:
     target = targets.find_live(call, name, id)
-    stack, setting, options = (
-        target.root,
-        call.setting(target.root),
-        await options_for(call, target.root),
-    )
+    stack, setting = target.root, call.setting(target.root)
     if target.row:
-        requests.act(setting, stack, Action.DELETE, options, target.path)
+        requests.act(setting, stack, Action.DELETE, lending(call, stack), target.path)
         call.service.pool.nudge(stack.id)
     else:
+        options = dataclasses.replace(await options_for(call, stack, is_delete=True), is_final=True)
         set_goal(call, stack, None, setting.graph(stack, None), options)
     return Reply(204)
 
@@ -181,11 +193,12 @@ async def act(call: Call, name: str, id: str) -> Reply:
     target = targets.find_live(call, name, id)
     stack, setting = target.root, call.setting(target.root)
     if asked in _CANCELS:
-        if not root_only(target, "Cancelling").shown.running:
-            raise faults.not_supported(f"Cancelling update when stack is {stack.shown.status}")
-        options = await options_for(call, stack)
-        requests.cancel(setting, stack, roll_back=_CANCELS[asked], access=options.access)
+        operation, rolls_back = root_only(target, "Cancelling").shown, _CANCELS[asked]
+        allowed = (Action.UPDATE,) if rolls_back else (Action.UPDATE, Action.CREATE)
+        if not (operation.running and operation.action in allowed):
+            raise faults.not_supported(f"Cancelling update when stack is {operation.status}")
+        requests.cancel(setting, stack, roll_back=rolls_back, lent=lending(call, stack).lent)
     else:
-        requests.act(setting, stack, _ACTIONS[asked], await options_for(call, stack), target.path)
+        requests.act(setting, stack, _ACTIONS[asked], lending(call, stack), target.path)
     call.service.pool.nudge(stack.id)
     return Reply(200)

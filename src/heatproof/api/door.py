@@ -29,7 +29,9 @@ class _ForGuests(Service):
         self.account = account
         self.policy, self._setting = Policy({}), setting
 
-    def setting(self, place: Place, access: Access | None) -> Setting:
+    def setting(
+        self, place: Place, access: Access | None, *, is_the_projects: bool = True
+    ) -> Setting:
         return replace(self._setting, place=place)
 
     def nudge(self, stack_id: str) -> None:

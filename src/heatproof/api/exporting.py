@@ -52,9 +52,7 @@ class Export:
         }
         for section in SECTIONS:
             environment[section] |= dict.fromkeys(hidden[section], MASK)
-        merged = {each.name for each in goal.environments}
-        files = {name: text for name, text in goal.files.items() if name not in merged}
-        view |= {"environment": environment, "files": files}
+        view |= {"environment": environment, "files": goals.files_but_environments(goal)}
         return view | self._sealed(
             hidden=hidden, template_name="" if root.row else goal.template.name
         )

@@ -3,6 +3,7 @@
 from http import HTTPStatus
 
 from heatproof.api.mistakes import in_heats_terms
+from heatproof.engine.observer import Outage
 from heatproof.model.errors import Busy, HeatproofError, NameTaken
 from heatproof.model.values import Json
 from heatproof.openstack.errors import LoginFailed, Unreachable
@@ -57,7 +58,7 @@ def fault_of(error: HeatproofError, region: str | None = None) -> Fault:
         return bad_request(*in_heats_terms(error.problems, region))
     if isinstance(error, StoreError):  # Its message names the operator's files and servers.
         return Fault(503, "ServiceUnavailable", "The service cannot use its database.", RETRY)
-    if isinstance(error, Unreachable):
+    if isinstance(error, Unreachable | Outage):
         return Fault(503, "ServiceUnavailable", str(error), RETRY)
     for kind, status, type in (
         (Busy, 409, "ActionInProgress"),

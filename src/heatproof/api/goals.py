@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 from heatproof.api import faults
 from heatproof.api.call import Call
@@ -10,11 +11,13 @@ from heatproof.model.goal import Document, Goal
 from heatproof.model.values import Json
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.definitions import Template
+from heatproof.template.environment import merge, read_environments
 from heatproof.template.load import load
 from heatproof.template.parser import parse
-from heatproof.template.problems import InvalidTemplate, Problems
+from heatproof.template.problems import MASK, InvalidTemplate, Problems
 
 TEMPLATE, ENVIRONMENT = "template", "environment"  # What messages call them.
+_MOST_ENVIRONMENTS = 200
 _LONGEST_TAG, _MOST_TAGS = 80, 1000
 
 
@@ -77,10 +80,10 @@ async def goal_of(call: Call, earlier: Goal | None = None) -> Goal:
     if template is None:
         raise faults.bad_request("No template specified")
     files = {name: text_of(each) for name, each in call.member("files", dict, {}).items()}
-    files = (earlier.files if earlier else {}) | files
     environments, tags = _environments(call, files), tags_of(call)
     if earlier:
-        environments = (_carried(call, earlier, template), *environments)
+        files = files_but_environments(earlier) | files
+        environments = (*_carried(call, earlier, template, environments), *environments)
     goal = Goal(
         template,
         environments,
@@ -91,17 +94,59 @@ async def goal_of(call: Call, earlier: Goal | None = None) -> Goal:
     return await _with_fetched(call, goal)
 
 
-def _carried(call: Call, earlier: Goal, template: Document) -> Document:
-    """One environment in place of all the earlier ones, so that they do not pile up."""
-    merged, new = environment_of(earlier), plain(template)
-    declared = isinstance(new, dict) and (new.get("parameters") or new.get("Parameters"))
-    cleared = call.member("clear_parameters", list, [])
-    merged["parameters"] = {
+def files_but_environments(goal: Goal) -> dict[str, str]:
+    names = {each.name for each in goal.environments}
+    return {name: text for name, text in goal.files.items() if name not in names}
+
+
+def _sections(document: Document) -> dict[str, Json]:
+    sections = plain(document, secret=True)
+    return sections if isinstance(sections, dict) else {}
+
+
+def _without_parameters(document: Document) -> Document | None:
+    kept = {key: each for key, each in _sections(document).items() if key != "parameters" and each}
+    return Document(document.name, text_of(kept)) if kept else None
+
+
+def _carried(
+    call: Call, earlier: Goal, template: Document, new: tuple[Document, ...]
+) -> list[Document]:
+    """The earlier environments under their own names, and the values that still apply."""
+    sent_again = {None, *map(_without_parameters, new)}
+    kept = dict.fromkeys(map(_without_parameters, earlier.environments))
+    documents = [each for each in kept if each and each not in sent_again]
+    if len(documents) > _MOST_ENVIRONMENTS:
+        raise faults.over_limit("Too many environments have piled up; send a whole update.")
+    sections = plain(template)
+    declared = isinstance(sections, dict) and (
+        sections.get("parameters") or sections.get("Parameters")
+    )
+    replaced = [*call.member("clear_parameters", list, [])]
+    for document in new:
+        stated = _sections(document).get("parameters")
+        replaced += stated if isinstance(stated, dict) else ()
+    values = {
         name: value
-        for name, value in merged["parameters"].items()
-        if isinstance(declared, dict) and name in declared and name not in cleared
+        for name, value in environment_of(earlier)["parameters"].items()
+        if isinstance(declared, dict) and name in declared and name not in replaced
     }
-    return Document("(the stack's existing environment)", text_of(merged))
+    return [
+        *documents,
+        Document("(the stack's existing parameters)", text_of({"parameters": values})),
+    ]
+
+
+def masked(document: Document, hidden: set[str]) -> str:
+    """An environment's text. It is written anew only if it has something to hide."""
+    sections = _sections(document)
+    shown = {
+        name: {key: MASK if key in hidden else value for key, value in each.items()}
+        if name.startswith("parameter") and isinstance(each, dict)
+        else each
+        for name, each in sections.items()
+    }
+    return document.text if shown == sections else text_of(shown)
 
 
 def environment_of(goal: Goal, template: Template | None = None) -> dict[str, Json]:
@@ -118,6 +163,15 @@ def environment_of(goal: Goal, template: Template | None = None) -> dict[str, Js
                 merged[section] = (
                     merged[section] + entries if is_list else merged[section] | entries
                 )
+    layered = read_environments(goal.environments, {}, goal.files, frozenset(), Problems())
+    for name, layers in layered.defaults.items() if layered else ():
+        value = layers[0].value
+        for layer in layers[1:]:
+            earlier, value = value, layer.value
+            if layer.strategy != "overwrite":
+                with suppress(ValueError):
+                    value = merge(earlier, value, deep=layer.strategy == "deep_merge")
+        merged["parameter_defaults"][name] = value
     given = {name: each.value for name, each in template.parameters.items() if each.given}
     stated = {*goal.parameters}
     for document in goal.environments:

@@ -242,6 +242,7 @@ async def _attend(call: Call, resource: Resource) -> None:
     """A stack that the command line made has nobody to read its inbox until it has a trust."""
     root = resource.stack.root
     if root.access is None and not call.caller.guest and not call.service.store.has_engine(root.id):
+        call.enforce("stacks:update")
         if root.place.project_id != call.user.token.project_id:
             raise faults.forbidden("Only the stack's own project can change it: it has no trust.")
         requests.entrust(

@@ -78,7 +78,9 @@ class Service:
         where = chosen.interfaces_of(service), chosen.region_of(service)
         return bool(chosen.overrides.get(service) or user.token.catalog.find(service, *where))
 
-    def setting(self, place: Place, access: Access | None) -> Setting:
+    def setting(
+        self, place: Place, access: Access | None, *, is_the_projects: bool = True
+    ) -> Setting:
         """Nothing is sent until its client is used."""
         if len(self._roots) > _MOST_PROJECTS:
             self._roots.clear()
@@ -88,12 +90,14 @@ class Service:
             self._settings.endpoints,
             request_timeout_s=self._settings.request_timeout_s,
             limits=read_limits(),
-            roots=self._roots.setdefault(place.project_id, {}),
+            # A token's catalog may be another project's.
+            roots=self._roots.setdefault(place.project_id, {}) if is_the_projects else {},
         )
         return Setting(self.store, client, place, CATALOGUE, SystemRandom(), _PACE, self.own)
 
     def _unattended(self, stack: Stack) -> Setting:
-        return self.setting(stack.place, stack.access)
+        setting = self.setting(stack.place, stack.login, is_the_projects=not stack.lent)
+        return replace(setting, login=stack.login)
 
 
 @asynccontextmanager

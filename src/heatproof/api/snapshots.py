@@ -80,7 +80,7 @@ async def create(call: Call, name: str, id: str) -> Reply:
         raise faults.over_limit(f"You have reached the maximum snapshots per stack, {most}.")
     has_backups = await _has_backups(call)
     snapshot = StackSnapshot(str(uuid.uuid4()), label, service.store.now(), may_back_up=has_backups)
-    options = replace(await changes.options_for(call, stack), snapshot=snapshot)
+    options = replace(changes.lending(call, stack), snapshot=snapshot)
     data = Export(target, with_secrets=False).whole()
     stack = requests.act(call.setting(stack), stack, Action.SNAPSHOT, options)
     service.store.documents.add(SNAPSHOT, snapshot.id, data, stack.place.project_id, stack.id)
@@ -106,7 +106,8 @@ async def delete(call: Call, name: str, id: str, snapshot_id: str) -> Reply:
     snapshot = _find(stack, snapshot_id)
     if snapshots.progress_of(store, stack, snapshot)[0] is Progress.IN_PROGRESS:
         raise faults.not_supported("Deleting in-progress snapshot")
-    snapshots.discard(store, stack, snapshot.id, (await changes.options_for(call, stack)).access)
+    access = stack.access or (await changes.options_for(call, stack)).access
+    snapshots.discard(store, stack, snapshot.id, access)
     call.service.pool.nudge(stack.id)
     store.documents.remove(SNAPSHOT, snapshot.id)
     return Reply(204)

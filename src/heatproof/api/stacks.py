@@ -147,12 +147,9 @@ async def environment(call: Call, name: str, id: str) -> Reply:
 
 async def files(call: Call, name: str, id: str) -> Reply:
     target = targets.find_live(call, name, id)
-    goal, redact = goal_of(target), target.inspection.redact
-    environments = {each.name for each in goal.environments}
-    shown = {
-        key: redact.value(text) if key in environments else text for key, text in goal.files.items()
-    }
-    return Reply(200, shown)
+    goal, hidden = goal_of(target), target.inspection.hidden_parameters
+    sent = [each for each in goal.environments if each.name in goal.files]
+    return Reply(200, goal.files | {each.name: goals.masked(each, hidden) for each in sent})
 
 
 async def list_outputs(call: Call, name: str, id: str) -> Reply:

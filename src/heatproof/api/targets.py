@@ -42,7 +42,7 @@ class Target:
     @property
     def inspection(self) -> Inspection:
         if self._inspection is None:
-            self._inspection = Inspection(self.call.setting(self.root), self.root)
+            self._inspection = Inspection(self.call.setting(self.root, by_id=True), self.root)
         return self._inspection
 
     @property

@@ -192,7 +192,7 @@ def cancel(name: str, no_rollback: bool, os_cloud: str | None, as_json: bool) ->
         )
 
     with state() as store:
-        if store.find(name) is None:
+        if not (store.named(name) or store.find(name)):
             raise no_such_stack(name)
         command = Command(store, os_cloud, as_json)
         sys.exit(0 if command.run(work) else 1)
@@ -256,7 +256,11 @@ def down(
             command.say(f"Forgot {name}.")
             if as_json:
                 text.print_json(details(store, store.stack(stack.id), reveal=False))
-        elif store.find(name) or any(each.name == name for each in store.stacks_in_doubt()):
+        elif (
+            store.named(name)
+            or store.find(name)
+            or any(each.name == name for each in store.stacks_in_doubt())
+        ):
             sys.exit(0 if command.run(work) else 1)
         else:
             already_gone()

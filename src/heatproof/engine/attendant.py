@@ -82,7 +82,7 @@ class Attendant:
         """Returns how long to leave the stack alone."""
         stack, about = self._store.stack(lease.stack_id), {"stack_id": lease.stack_id}
         operation, redact = stack.operation, Redactor()
-        if operation.running and not stack.access:  # Only the command line has a login for it.
+        if operation.running and not stack.login:  # Only the command line has a login for it.
             self._store.rest(stack.id, (stack.revision, self._store.news(stack.id)[1]), None)
             return 0.0
         try:
@@ -125,7 +125,7 @@ class Attendant:
     def _give_up(self, lease: Lease, stack: Stack, reason: str) -> None:
         """Unless somebody has asked for something else meanwhile, perhaps with a better login."""
         now = self._store.stack(stack.id)
-        if now.access == stack.access:
+        if now.login == stack.login:
             self._release(lease)
             requests.fail(self._store, now, reason)
             self._tell_end(now, self._store.stack(stack.id))
@@ -136,13 +136,11 @@ class Attendant:
         if stack.operation.running or self._is_leaving:
             return
         doubt_s = store.doubt_until(stack_id) - store.now()
-        if (access := stack.access) and access.token:
-            is_needed = not access.trust_id and (doubt_s > 0 or not stack.deleted)
-            if not is_needed:
-                changed = store.change(
-                    stack, replace(stack, access=replace(access, token=None)), []
-                )
-                stack = changed or stack
+        access = stack.access
+        if access and (access.trust_id or (stack.deleted and doubt_s <= 0)):
+            access = replace(access, token=None)
+        if stack.lent or access != stack.access:
+            stack = store.change(stack, replace(stack, access=access, lent=None), []) or stack
         await self._trusts.tidy_after(stack)
         rest_s = FRESH_S * has_extra_events
         if doubt_s > 0:  # A late request is likeliest soon, as when a frozen engine wakes.

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from heatproof.engine.foresight import drain
-from heatproof.engine.observer import Observer
+from heatproof.engine.observer import Observer, Outage
 from heatproof.engine.redaction import Redactor
 from heatproof.engine.setting import Setting
 from heatproof.model.objects import Object
@@ -149,7 +149,10 @@ class Inspection:
                     else:
                         results[name] = Output(error=f"it would have to {interrupt.step}")
             observer.start()
-            await drain(requests)
+            try:
+                await drain(requests)
+            except Outage as outage:
+                results = dict.fromkeys(work, Output(error=self.redact(str(outage)))) | results
         return {name: results[name] for name in work}
 
 

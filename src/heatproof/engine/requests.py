@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from heatproof.engine.setting import Setting
-from heatproof.model.errors import BadInput, Busy, HeatproofError, NameTaken
+from heatproof.model.errors import BadInput, Busy, HeatproofError, NameTaken, Overtaken
 from heatproof.model.goal import Goal
 from heatproof.model.objects import Object
+from heatproof.model.requests import STACK_DOMAIN
 from heatproof.model.stacks import (
     Access,
     Action,
@@ -38,6 +39,8 @@ class Options:
     retain: tuple[str, ...] = ()
     access: Access | None = None  # These two replace the stack's.
     site: GuestSite | None = None
+    lent: Access | None = None
+    is_final: bool = True  # If not, it rests on the operation that it follows.
     action: Action | None = None  # In place of the one that the goal implies.
     snapshot: StackSnapshot | None = None  # To take, or to restore.
 
@@ -51,10 +54,12 @@ def check_name(name: str) -> None:
 
 
 def find_here(setting: Setting, name: str) -> Stack | None:
-    """The live stack of this name. Refuses one that belongs to another cloud or project."""
+    """The live stack of this name or id. Refuses one that belongs to another cloud or project."""
     store = setting.store
     elsewhere = (each for each in store.named(name) if not each.access)
     stack = store.find_in(setting.place.project_id, name) or next(elsewhere, None)
+    if stack is None and (by_id := store.stack_by_id(name)) and not by_id.deleted:
+        stack = by_id
     if stack and not stack.place.same_as(setting.place):
         raise HeatproofError(
             f"stack {name} lives in {stack.place}, but this login is for {setting.place}"
@@ -110,8 +115,14 @@ def _with(stack: Stack, operation: Operation, options: Options) -> Stack:
         own_operation=stack.shown if operation.scope else None,
         last_goal=operation.goal or stack.shown_goal,
         access=options.access or stack.access,
+        lent=options.lent,
         site=options.site or stack.site,
     )
+
+
+def _has_users(setting: Setting, stack: Stack) -> bool:
+    kinds = (setting.catalogue[row.type] for row in setting.store.objects(stack.id) if row.alive)
+    return any(kind.collection and kind.collection.service == STACK_DOMAIN for kind in kinds)
 
 
 def set_goal(
@@ -120,10 +131,13 @@ def set_goal(
     goal: Goal | None,
     graph: Graph,
     options: Options,
-    adopted: Sequence[Object] = (),
 ) -> Stack:
     """Accepted at any time. If the goal is under way already, that operation goes on."""
-    store = setting.store
+    store, follows = setting.store, stack.shown.number
+    if stack.access and not setting.own and _has_users(setting, stack):
+        raise HeatproofError(
+            f"stack {stack.name} has Keystone users, which only the service manages; use its API"
+        )
     while True:
         now = setting.now()
         operation = next_operation(stack, graph, options, now)
@@ -134,7 +148,7 @@ def set_goal(
         )
         if goal is not None and not stack.operation.number:
             new = _with(asked, operation, options)
-            if not store.add(new, goal, _started(operation), adopted):
+            if not store.add(new, goal, _started(operation)):
                 raise NameTaken(f"stack {stack.name} is busy: another command has just created it")
             return new
         if goal is not None and stack.shown.action is Action.SUSPEND:
@@ -159,18 +173,19 @@ def set_goal(
         if changed:
             return changed
         stack = store.stack(stack.id)
+        if not options.is_final and stack.shown.number != follows:
+            raise Overtaken(f"stack {stack.name} is busy: another request has just changed it")
         if stack.deleted:
             if goal is None:
                 return stack
             raise HeatproofError(f"stack {stack.name} was deleted meanwhile; run the command again")
 
 
-def cancel(
-    setting: Setting, stack: Stack, *, roll_back: bool, access: Access | None = None
-) -> Stack:
+def cancel(setting: Setting, stack: Stack, *, roll_back: bool, lent: Access | None = None) -> Stack:
+    """`lent` is used only if no service works on the stack yet."""
     store = setting.store
     while True:
-        asked = replace(stack, access=access or stack.access)
+        asked = stack if stack.login else replace(stack, lent=lent)
         operation, now = stack.shown, setting.now()
         if roll_back and not operation.action.has_goal:
             raise HeatproofError(f"stack {stack.name} is {operation.status}: there is no update")
@@ -294,6 +309,12 @@ def fail(store: Store, stack: Stack, reason: str) -> None:
         if row.alive and row.status.endswith("IN_PROGRESS"):
             status = row.status.replace("IN_PROGRESS", "FAILED")
             changes.rows[row.key] = with_status(row, status, now, reason)
+    # The stack's own event comes last. A scoped operation has none, so its resources tell.
+    told = {row.resource: row.status for row in changes.rows.values() if not row.owner}
+    changes.events[:0] = [
+        Event(at=now, operation=failed.number, resource=path, status=status, reason=reason)
+        for path, status in (dict.fromkeys(failed.scope, failed.status) | told).items()
+    ]
     store.save(
         lease, changes, store.doubt_until(stack.id), (stack, replace(stack, operation=failed))
     )

@@ -37,7 +37,7 @@ class Run:
         self._executor = Executor(setting, self._journal)
         self.redact = self._journal.redact
         self._number = 0  # Of the operation that the graph and the observations are for.
-        self._ended = self._is_leaving = False
+        self._ended = self._is_leaving = self._is_another_users = False
         self._inbox_at = 0.0
 
     @property
@@ -74,7 +74,7 @@ class Run:
         self._take_over()
         self._adopt()
         try:
-            while not self._ended:
+            while not (self._ended or self._is_another_users):
                 failures = await executor.settle()
                 if self._is_leaving and not executor.writing:
                     journal.flush()
@@ -97,6 +97,12 @@ class Run:
                 elif not (executor.idle and self._move_on()):
                     executor.act(may_write=now < self._deadline and not self._is_leaving)
                     await executor.pause(min(self._inbox_at, journal.renew_at))
+            while self._is_another_users and executor.writing:
+                self._facts.dirty.clear()
+                journal.flush()
+                await executor.pause(setting.now() + setting.pace.shortest_poll_s)
+            if self._is_another_users:
+                journal.flush()
         finally:
             await executor.stop()
         return self._stack
@@ -113,6 +119,9 @@ class Run:
 
     def _adopt(self) -> None:
         setting, operation = self._setting, self._operation
+        if setting.login and self._stack.login != setting.login:
+            self._is_another_users = True  # What they ask for is done with their login, afresh.
+            return
         if operation.number != self._number:
             builds = operation.running and operation.action.has_goal
             goal = setting.store.goal(self._stack.id, operation.goal) if builds else None

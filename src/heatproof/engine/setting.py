@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from heatproof.engine.software import find_config
 from heatproof.model.goal import Goal
 from heatproof.model.requests import SOFTWARE_CONFIGS, STACK_DOMAIN, Outcome, Read, Reply, Request
-from heatproof.model.stacks import Place, Stack
+from heatproof.model.stacks import Access, Place, Stack
 from heatproof.openstack.client import Client
 from heatproof.plan.graph import Graph
 from heatproof.resources.base import ResourceType
@@ -40,6 +40,7 @@ class Setting:
     random: Random
     pace: Pace = Pace()
     own: Client | None = None  # With a service's own login.
+    login: Access | None = None  # What `client` acts with, in a service.
 
     async def read(self, read: Read) -> Reply:
         if read.service == SOFTWARE_CONFIGS:

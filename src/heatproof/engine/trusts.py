@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from heatproof.model.stacks import Access, Stack
-from heatproof.openstack.errors import Unreachable
+from heatproof.openstack.errors import LoginFailed, Unreachable
 from heatproof.openstack.keystone import Identity, Keystone
 from heatproof.store.store import Store
 
@@ -33,16 +33,26 @@ class Trusts:
     async def access_for(self, user: Identity, stack: Stack) -> Access:
         """One user's work never goes on under another's trust."""
         token, earlier, documents = user.token, stack.access, self._store.documents
-        if earlier and earlier.user_id == token.user_id and earlier.trust_id:
+        is_theirs = (
+            earlier and earlier.user_id == token.user_id and {*earlier.roles} <= {*user.roles}
+        )
+        if earlier and is_theirs and await self.is_honoured(earlier):
             return replace(earlier, token=token.value)
         record = Record(uuid.uuid4().hex, stack.id, now := self._store.now())
         documents.add(_KIND, record.mark, record, token.project_id, stack.id, now + _SETTLED_S)
-        trust_id = await self._keystone.create_trust(user, self._roles or user.roles, record.mark)
+        roles = tuple(self._roles or user.roles)
+        trust_id = await self._keystone.create_trust(user, roles, record.mark)
         if trust_id:
             documents.put(_KIND, record.mark, replace(record, trust_id=trust_id), now + _SETTLED_S)
         else:
             documents.remove(_KIND, record.mark)
-        return Access(token.user_id, trust_id, token.value)
+        return Access(token.user_id, trust_id, token.value, roles)
+
+    async def is_honoured(self, access: Access) -> bool:
+        try:
+            return bool(access.trust_id and await self._keystone.use_trust(access.trust_id))
+        except LoginFailed:
+            return False
 
     async def tidy_after(self, stack: Stack) -> None:
         for record in self._store.documents.find(_KIND, Record, owner=stack.id):

@@ -11,6 +11,10 @@ class Busy(HeatproofError):
     """The request would be fine once the stack's operation has ended."""
 
 
+class Overtaken(Busy):
+    """Another request came in while this one was being worked out. Nothing was stored."""
+
+
 class NameTaken(HeatproofError):
     pass
 

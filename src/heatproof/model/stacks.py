@@ -99,6 +99,7 @@ class Access(Struct, frozen=True, omit_defaults=True):
     user_id: str
     trust_id: str | None = None  # None if Keystone refused one.
     token: str | None = None  # Kept while the operation runs, or if there is no trust.
+    roles: tuple[str, ...] = ()  # The trust's.
 
 
 class GuestSite(Struct, frozen=True, omit_defaults=True):
@@ -145,8 +146,14 @@ class Stack(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rolls_back: bool = False
     owner: str = ""  # The name of the user who made it through the API.
     access: Access | None = None  # Without it, only the command line works on the stack.
+    lent: Access | None = None  # A token for the present operation alone.
     site: GuestSite | None = None
     snapshots: tuple[StackSnapshot, ...] = ()
+
+    @property
+    def login(self) -> Access | None:
+        """What a service works on it with."""
+        return self.lent if self.lent and self.operation.running else self.access
 
     @property
     def shown(self) -> Operation:

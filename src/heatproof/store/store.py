@@ -101,7 +101,7 @@ def _columns(stack: Stack) -> dict[str, object]:
         "project_id": project_id,
         "live_name": None if stack.deleted else live_name(project_id, stack.name),
         "deleted_at": stack.shown.ended_at or stack.shown.started_at if stack.deleted else None,
-        "wake_at": 0.0 if stack.access else None,
+        "wake_at": 0.0 if stack.login else None,
     }
 
 
@@ -129,8 +129,8 @@ class Store(Reading):
 
     # Changing a stack, which takes no lease
 
-    def add(self, stack: Stack, goal: Goal, event: Event, rows: Sequence[Object] = ()) -> bool:
-        """False if the name has been taken meanwhile. `rows` are objects that it adopts."""
+    def add(self, stack: Stack, goal: Goal, event: Event) -> bool:
+        """False if the name has been taken meanwhile."""
         values = {
             "id": stack.id,
             "name": stack.name,
@@ -146,8 +146,6 @@ class Store(Reading):
                 connection.execute(insert(stacks), {**values, "sealed": self.seal.close(stack)})
                 self._add_goal(connection, stack, goal)
                 self._add_events(connection, stack.id, [event])
-                changes = Changes({row.key: row for row in rows}, aliased=list(rows))
-                self._put_rows(connection, stack.id, changes)
         except IntegrityError:
             return False
         return True

@@ -38,7 +38,9 @@ def _image(request: Request, image: Row) -> Row:
 def list_images(request: Request) -> Reply:
     request.enforce(rules.LIST)
     common.require_before(request, _GONE)
-    asked: dict[str, list[str]] = {name: request.query[name] for name in ("name", "marker") if name in request.query}
+    asked: dict[str, list[str]] = {
+        name: request.query[name] for name in ("name", "marker") if name in request.query
+    }
     if status := request.param("status"):
         asked["status"] = [status.lower()]
     request.query = asked | {"limit": request.query.get("limit", ["1000"])}
