@@ -25,7 +25,8 @@ _CANCELS = {"cancel_update": True, "cancel_without_rollback": False}
 
 def site_of(call: Call, stack: Stack) -> GuestSite:
     """A stack keeps the address that its guests were given, unless it was the command line's."""
-    base, service, site = call.base_url, call.service, stack.site
+    service, site = call.service, stack.site
+    base = service.config.api.guest_url.rstrip("/") or call.base_url
     if site is None or site.listen:
         site = GuestSite(f"{base}/v1/{stack.place.project_id}", f"{base}/v1")
     return replace(site, auth_url=f"{service.account.identity_url}/v3", **service.stack_domain)

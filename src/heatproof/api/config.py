@@ -5,6 +5,7 @@ import tomllib
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, Struct
@@ -21,6 +22,7 @@ class _Section(Struct, frozen=True, forbid_unknown_fields=True):
 class Api(_Section, frozen=True):
     bind: str = "127.0.0.1:8004"
     public_url: str = ""  # As clients and guests reach it. By default, as each request did.
+    guest_url: str = ""  # As guests reach it, if that is another way.
     policy_file: str = ""
     abandon: bool = True
     adopt: bool = True
@@ -35,8 +37,10 @@ class Api(_Section, frozen=True):
     def __post_init__(self) -> None:
         for network in (*self.trusted_proxies, *self.metrics_clients):
             ip_network(network)
-        if not re.fullmatch(r"(https?://[^/?#@\s]+(/[^?#\s]*)?)?", self.public_url):
-            raise ValueError("public_url must be http(s)://HOST[:PORT][/PATH]")
+        for name, url in (("public_url", self.public_url), ("guest_url", self.guest_url)):
+            is_url = re.fullmatch(r"(https?://[^/?#@\s]+(/[^?#\s]*)?)?", url)
+            if not is_url or urlsplit(url).port == 0:  # It raises ValueError for other bad ports.
+                raise ValueError(f"{name} must be http(s)://HOST[:PORT][/PATH]")
         if self.tls_key and not self.tls_certificate:
             raise ValueError("tls_key needs tls_certificate")
 
