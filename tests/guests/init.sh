@@ -37,8 +37,11 @@ say "network data $(cat $config/network_data.json)"
 [ -e /disk/note ] && say "found $(cat /disk/note)"
 
 ip link set lo up
-set -- $(grep -oE '"(ip_address|netmask)": "[^"]*' $config/network_data.json | sed 's/.*"//')
-[ "$1" ] && ifconfig eth0 "$1" netmask "$2" up
+number=0 # Each card has one address, and they come in order.
+grep -oE '"ip_address": "[^"]*", "netmask": "[^"]*' $config/network_data.json |
+    while IFS='"' read -r _ _ _ address _ _ _ netmask; do
+        ifconfig eth$((number++)) "$address" netmask "$netmask" up
+    done
 
 button=$(grep -l "Power Button" /sys/class/input/event*/device/name | cut -d / -f 5)
 (dd if=/dev/input/$button of=/dev/null count=1 status=none && say "power button" && poweroff -f) &

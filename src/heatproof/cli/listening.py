@@ -1,12 +1,12 @@
 """The address at which a command listens for a stack's guests.
 
-The API is imported only for a stack that has guests, since that takes a while.
+The API and the local cloud are imported only for a stack that has guests, since that takes a while.
 """
 
 import asyncio
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 
 import click
 
@@ -14,7 +14,7 @@ from heatproof.cli import text
 from heatproof.engine.setting import Setting
 from heatproof.model.errors import BadInput, HeatproofError
 from heatproof.model.requests import Read
-from heatproof.model.stacks import GuestSite, Stack
+from heatproof.model.stacks import Action, GuestSite, Stack
 
 _RETRY_S = 0.5
 
@@ -50,7 +50,10 @@ class Listening:
         if stored == "" or not (stored if guests is None else guests):
             return None
         if await _is_local_cloud(setting):
-            return self._open(stack, "127.0.0.1:0")
+            from heatproof.cli import real_guests
+
+            known_as = real_guests.address_in(setting.place.identity_url)
+            return self._open(stack, "127.0.0.1:0", known_as)
         needy = [name for name, must in (guests or {}).items() if must]
         if needy and not stored:
             raise BadInput(
@@ -59,7 +62,7 @@ class Listening:
             )
         return None
 
-    def _open(self, stack: Stack, address: str) -> GuestSite:
+    def _open(self, stack: Stack, address: str, known_as: str | None = None) -> GuestSite:
         try:
             listener = _bind(address)
         except HeatproofError as error:
@@ -70,7 +73,7 @@ class Listening:
             raise BadInput("--signal-address is given to guests, so it has to name one address")
         address = f"{address.rpartition(':')[0]}:{port}"
         self._sockets[address] = listener
-        root = f"http://{address}/v1"
+        root = f"http://{known_as}:{port}/v1" if known_as else f"http://{address}/v1"
         return GuestSite(f"{root}/{stack.place.project_id}", root, listen=address)
 
     @asynccontextmanager
@@ -80,10 +83,20 @@ class Listening:
             yield
             return
         from heatproof.api import door
+        from heatproof.cli import real_guests
 
-        serving = asyncio.create_task(door.keep_open(setting, lambda: self._socket(setting, stack)))
+        url, admission = stack.site.cfn_url, ExitStack()
+
+        async def listening() -> socket.socket:
+            listener = await self._socket(setting, stack)
+            admission.enter_context(real_guests.admitted(url, listener))
+            return listener
+
+        is_last = stack.operation.action is Action.DELETE
+        serving = asyncio.create_task(door.keep_open(setting, listening))
         try:
-            yield
+            with real_guests.expected(url, for_the_last_time=is_last), admission:
+                yield
         finally:
             serving.cancel()
             with suppress(asyncio.CancelledError):

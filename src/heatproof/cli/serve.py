@@ -11,6 +11,7 @@ import click
 from heatproof.api import logs, server
 from heatproof.api.config import read_config
 from heatproof.api.service import open_service
+from heatproof.cli import real_guests
 from heatproof.cli.connect import local_login
 from heatproof.cli.gather import apply_limits
 from heatproof.cli.maintain import service_options, service_state
@@ -36,7 +37,10 @@ def serve(
         click.echo(json.dumps({"url": url, "endpoint": endpoint}) if as_json else text)
 
     async def run(variables: Mapping[str, str]) -> None:
-        with service_state(db, config) as store:
+        with (
+            real_guests.admitted(config.api.guest_url, listener),
+            service_state(db, config) as store,
+        ):
             async with open_service(config, store, os_cloud, variables) as service:
                 await server.serve(service, listener, ready)
 

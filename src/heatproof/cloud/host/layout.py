@@ -12,6 +12,7 @@ BOOTED = "booted"
 LOCKS = "locks"  # In the shared storage: the simulated driver's, one for each volume.
 
 SWITCHES = "switches"  # In the shared storage: a lock file for each network's process.
+DOORS = "doors"  # In the shared storage: a file for each port that guests may reach.
 
 
 def shared(cloud_folder: Path, kind: str) -> Path:

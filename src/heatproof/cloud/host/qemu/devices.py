@@ -28,6 +28,10 @@ def _name(device: Volume | Port) -> str:
     return kind + hashlib.sha256(identity.encode()).hexdigest()[:20]
 
 
+def card(name: str, port: Port) -> dict[str, Any]:
+    return {"driver": "virtio-net-pci", "id": name, "netdev": name, "mac": port.mac, "romfile": ""}
+
+
 class Devices:
     def __init__(self, cloud_folder: Path, folder: Path, monitor: Monitor) -> None:
         self._cloud_folder, self._folder, self._monitor = cloud_folder, folder, monitor
@@ -140,9 +144,8 @@ class Devices:
         with programs.join_network(self._cloud_folder, port.network_id) as cable:
             self._monitor.call("getfd", {"fdname": name}, cable.fileno())
         self._monitor.call("netdev_add", {"type": "socket", "id": name, "fd": name})
-        card = {"driver": "virtio-net-pci", "id": name, "netdev": name, "mac": port.mac}
         try:
-            self._monitor.call("device_add", card | {"romfile": ""})
+            self._monitor.call("device_add", card(name, port))
         except Refused:
             self._monitor.attempt("netdev_del", {"id": name})
             raise

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 
 from heatproof.cloud import processes
-from heatproof.cloud.host import layout
+from heatproof.cloud.host import doors, layout
 from heatproof.cloud.host.machine import GuestError
 from heatproof.cloud.host.protocol import Guest, Key, Power, Recipe
-from heatproof.cloud.host.qemu import configdrive, disks, files, monitor, programs
+from heatproof.cloud.host.qemu import configdrive, disks, doorway, files, monitor, programs
 from heatproof.cloud.host.qemu.devices import BOOTS, Devices
 
 _PRESS_EVERY_S = 3.0  # A guest that is booting misses the power button.
@@ -44,15 +44,19 @@ class Qemu:
         self.stop(folder)
         shutil.rmtree(folder / files.RUN, ignore_errors=True)
         (folder / files.RUN).mkdir()
-        configdrive.write(folder / files.CONFIG_DRIVE, origin, guest.ports)
+        reachable = doors.existing(self._cloud_folder)
+        ports = (*guest.ports, doorway.PORT) if reachable else guest.ports
+        configdrive.write(folder / files.CONFIG_DRIVE, origin, ports)
         try:
-            programs.start_qemu(folder, origin, guest)
+            programs.start_qemu(folder, origin, guest, has_doors=bool(reachable))
             with monitor.of(folder) as qemu:
                 devices = Devices(self._cloud_folder, folder, qemu)
                 if image := origin.recipe.image:
                     root = disks.open_root(folder, image, guest.disk_gb)
                     devices.add_disk("root", root, BOOTS)
                 devices.align(guest)
+                if reachable:  # Last, so that the first port is still the first card.
+                    doorway.add(qemu, reachable)
                 qemu.call("system_reset")  # The firmware learns of the devices only now.
                 qemu.call("cont")
         except BaseException as error:

@@ -20,20 +20,22 @@ from heatproof.cloud.host.qemu import files, sockets
 ACCELERATOR = "HEATPROOF_QEMU_ACCEL"
 _QEMU = "qemu-system-x86_64"
 _COMMAND_LINE = "root=/dev/vda console=ttyS0 no_timer_check"
-_SANDBOX = "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny"
+_SANDBOX = "on,obsolete=deny,resourcecontrol=deny"
+_NO_CHILDREN = ",elevateprivileges=deny,spawn=deny"  # A relay needs both: it starts a session.
 _LAST_WORDS_S = 1.0
 
 
-def start_qemu(folder: Path, origin: files.Origin, guest: Guest) -> None:
+def start_qemu(folder: Path, origin: files.Origin, guest: Guest, *, has_doors: bool) -> None:
     """Paused before its first instruction, and with no disk or port yet."""
-    command = [*_machine(origin, guest), *_kernel(folder, origin)]
+    sandbox = _SANDBOX if has_doors else _SANDBOX + _NO_CHILDREN
+    command = [*_machine(origin, guest), "-sandbox", sandbox, *_kernel(folder, origin)]
     log = folder / files.LOG
     (folder / files.ALIVE).touch(0o600)
     with ExitStack() as ours:
         read, write = os.pipe()
         for end in (read, write):
             ours.callback(os.close, end)
-        scribe = _program("console", read, layout.CONSOLE, files.ALIVE)
+        scribe = script("console", read, layout.CONSOLE, files.ALIVE)
         processes.launch(folder / files.SCRIBE, log, scribe, folder, [read])
         monitor = ours.enter_context(sockets.listen(folder / files.MONITOR)).fileno()
         command += [
@@ -72,15 +74,15 @@ def join_network(cloud_folder: Path, network_id: str) -> socket.socket:
         fcntl.flock(turn, fcntl.LOCK_EX)
         if not processes.is_alive(lock):
             listener = ours.enter_context(sockets.listen(path)).fileno()
-            command = _program("switch", listener, path.name, lock.name)
+            command = script("switch", listener, path.name, lock.name)
             processes.launch(lock, folder / "switches.log", command, folder, [listener])
         return sockets.connect(path)
 
 
-def _program(name: str, *arguments: int | str) -> list[str]:
+def script(name: str, *arguments: int | str) -> list[str]:
     """As a script, which spares it the memory and time of importing this package."""
-    script = Path(__file__).with_name(f"{name}.py")
-    return [sys.executable, "-I", "-S", str(script), *map(str, arguments)]
+    path = Path(__file__).with_name(f"{name}.py")
+    return [sys.executable, "-I", "-S", str(path), *map(str, arguments)]
 
 
 def _accelerators() -> list[str]:
@@ -99,7 +101,7 @@ def _machine(origin: files.Origin, guest: Guest) -> list[str]:
         raise GuestError(f"The host has no {_QEMU} on its PATH.")
     return [
         *(_QEMU, "-S", "-name", origin.server_id, "-uuid", origin.server_id),
-        *("-no-user-config", "-nodefaults", "-display", "none", "-sandbox", _SANDBOX),
+        *("-no-user-config", "-nodefaults", "-display", "none"),
         *_accelerators(),
         *("-machine", "pc", "-cpu", "max"),  # A plain q35 refuses hot-plug.
         *("-smp", str(guest.vcpus), "-m", str(guest.ram_mb)),
