@@ -77,3 +77,17 @@ def test_a_create_has_no_update_to_roll_back(heat):
     assert heat.request("POST", f"{path}/actions", {"cancel_update": None}).status == 400
     assert heat.get(path)["stack_status"] == "CREATE_IN_PROGRESS"
     heat.delete(path)
+
+
+def test_a_restricted_update_fails_the_stack_and_leaves_the_resource(heat, project):
+    path = heat.create(hot({"n": resource("Net", name="before")}))
+    rules = {"resource_registry": {"resources": {"n": {"restricted_actions": "update"}}}}
+    template = hot({"n": resource("Net", name="after")})
+
+    heat.expect("PATCH", path, {"template": template, "environment": rules})
+
+    assert ended(heat, path) == "UPDATE_FAILED"
+    assert [each["resource_status"] for each in heat.get(f"{path}/resources")] == [
+        "CREATE_COMPLETE"
+    ]
+    assert len(project.api.list("network", "/networks", name="before")) == 1

@@ -30,7 +30,7 @@ def deployed(value="a", vm=None, **properties):
 
 
 @pytest.mark.parametrize("killed", [False, True])
-def test_a_handle_that_an_update_adds_counts_each_signal_once(world, guests, killed):
+def test_f17_a_handle_that_an_update_adds_counts_each_signal_once(world, guests, killed):
     world.up(hot({"none": resource("None")}))
     if killed:
         world.clock.after(5, world.kill_all)
@@ -164,7 +164,7 @@ def with_users(names):
 
 
 @pytest.mark.parametrize("write", range(1, 6))
-def test_a_kill_after_any_keystone_write_leaks_no_user(world, guests, write):
+def test_f4_a_kill_after_any_keystone_write_leaks_no_user(world, guests, write):
     world.up(with_users("ab"), kill_at_write=write)
     done(world.resume())
     assert (len(guests.made("users")), len(guests.made("projects"))) == (2, 1)

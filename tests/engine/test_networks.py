@@ -135,3 +135,18 @@ def test_a_gateway_and_pools_that_are_dropped_are_cleared_as_in_heat(world):
     done(world.up(subnet()))
     shown = world.picture()["subnet"]
     assert (shown["gateway_ip"], shown["allocation_pools"]) == (None, [])
+
+
+def test_a_rollback_brings_back_the_usual_gateway_and_pools(world):
+    def subnet(**given):
+        subnet = resource("Subnet", network=ref("net"), cidr="10.9.0.0/24", **given)
+        return {"net": resource("Net"), "subnet": subnet}
+
+    world.up(hot(subnet()))
+    before = world.picture()
+    pools = [{"start": "10.9.0.10", "end": "10.9.0.20"}]
+    broken = {"bad": resource("TestResource", fail=True) | {"depends_on": "subnet"}}
+    changed = hot(subnet(gateway_ip="10.9.0.5", allocation_pools=pools) | broken)
+    assert world.up(changed, rollback_on_failure=True).operation.status == "ROLLBACK_COMPLETE"
+    assert len(world.writes) == 2
+    assert world.picture() == before

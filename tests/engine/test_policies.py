@@ -66,7 +66,7 @@ def test_a_restricted_replacement_is_refused(world, successor):
         return replace(goal({"data": data}), environments=(Document("env.yaml", rules),))
 
     world.up(guarded(resource("Volume", size=1)))
-    with pytest.raises(HeatproofError, match="restricted_actions forbid this replace"):
+    with pytest.raises(HeatproofError, match="replace is in the environment's restricted_actions"):
         world.up(guarded(successor))
     assert world.writes == []
 

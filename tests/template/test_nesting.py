@@ -155,7 +155,8 @@ def test_a_member_is_checked_with_its_index_filled_in():
 
 def test_the_attributes_of_a_template_are_its_outputs():
     names = ["all", "resource.server", "OS::stack_id", "al"]
-    outputs = "".join(f"\n  o{n}: {{value: {{get_attr: [web, {x}]}}}}" for n, x in enumerate(names))
-    assert errors(f"{PARENT}\noutputs:{outputs}", files=FILES) == [
-        "t.yaml:7:32: lib/child.yaml has no output 'al'"
-    ]
+    uses = ", ".join(f"{{get_attr: [web, {name}]}}" for name in names)
+    user = f"user: {{type: 'OS::Heat::None', properties: {{a: [{uses}]}}}}"
+    [error] = errors(f"{PARENT[:-1]}, {user}}}", files=FILES)
+    assert error.endswith("lib/child.yaml has no output 'al'")
+    assert "o" in loaded(f"{PARENT}\noutputs: {{o: {{value: [{uses}]}}}}", files=FILES).outputs

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from heatproof.model.objects import Object
-from heatproof.model.stacks import Action, Stack
+from heatproof.model.stacks import RESTRICTED, Action, Stack
 from heatproof.plan.standing import shown_rows
 from heatproof.resources.base import ResourceType
 
@@ -31,6 +31,8 @@ def resources_of(
             row.resource, type, row.status, row.reason, physical_id
         )
     for name, reason in (operation.failures | stack.operation.failures).items():
+        if reason.endswith(RESTRICTED):
+            continue
         report = reports.setdefault(name, ResourceReport(name, ""))
         if not report.status.endswith("FAILED"):
             first = Action.ADOPT if operation.action is Action.ADOPT else Action.CREATE

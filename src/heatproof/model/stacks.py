@@ -10,6 +10,10 @@ DEFAULT_TIMEOUT_S = 3600.0
 EVERYTHING = "/"  # To retain it is to abandon the stack.
 
 
+# Heat's words, after "update" or "replace". This failure leaves the resource's status as it was.
+RESTRICTED = " is restricted for resource."
+
+
 class Action(StrEnum):
     CREATE = "CREATE"
     UPDATE = "UPDATE"

@@ -6,7 +6,7 @@ and the engine consults them to learn whether an object that is in the way will 
 """
 
 from heatproof.model.objects import Object, State
-from heatproof.model.stacks import Action
+from heatproof.model.stacks import RESTRICTED, Action
 from heatproof.model.values import UNKNOWN, Json, Properties, Unknown, is_known
 from heatproof.plan.context import Choice, Context, Interrupt, Part
 from heatproof.plan.doubt import look_for
@@ -211,7 +211,7 @@ def _check_restrictions(context: Context, node: Node, choice: Choice, rows: list
         retyped = any(r.committed and not r.owner and r.type != node.kind.name for r in rows)
         action = "replace" if choice.rejected or retyped else "update" if choice.changes else None
         if action in restricted:
-            raise Refusal(f"the environment's restricted_actions forbid this {action}")
+            raise Refusal(f"{action}{RESTRICTED}")
 
 
 def _choose_parts(context: Context, node: Node, choice: Choice, rows: list[Object]) -> list[Part]:

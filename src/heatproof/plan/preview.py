@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from heatproof.model.objects import Object, State
+from heatproof.model.stacks import RESTRICTED
 from heatproof.model.steps import Claim, Step
 from heatproof.model.values import Json, Properties, is_known
 from heatproof.plan.choice import choose
@@ -138,7 +139,8 @@ class _Previewer:
         except Interrupt as interrupt:
             self.needed.append(interrupt.step)
         except Refusal as refusal:
-            self.plan.problems.append(Note(name, str(refusal)))
+            text = str(refusal).replace(RESTRICTED, " is in the environment's restricted_actions")
+            self.plan.problems.append(Note(name, text))
             if isinstance(refusal, Missing):
                 self.plan.missing.append(self.plan.problems[-1])
         return None

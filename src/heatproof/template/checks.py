@@ -102,7 +102,7 @@ class Checker:
                         f"{used.type} has no {'output' if used.is_template else 'attribute'} "
                         f"{use.attribute!r}",
                         hint=did_you_mean(use.attribute, known) or _listing_hint(used),
-                        warning=use.tentative,
+                        warning=use.tentative or (use.lenient and used.is_template),
                         kind=Kind.ATTRIBUTE,
                         subject=f"{use.resource} {use.attribute}",
                     )

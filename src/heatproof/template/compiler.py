@@ -53,6 +53,7 @@ class Use:
     tentative: bool
     attribute: str | None = None
     attribute_span: Span | None = None
+    lenient: bool = False  # Nothing is built from it, as in an output.
 
 
 @dataclass
@@ -338,7 +339,14 @@ class Compiler:
         if not isinstance(attribute, str) or steps[0].is_secret(no_attribute_is_secret):
             attribute = None
         self.uses.append(
-            Use(resource, node.find([0])[0], self.tentative, attribute, node.find([1])[0])
+            Use(
+                resource,
+                node.find([0])[0],
+                self.tentative,
+                attribute,
+                node.find([1])[0],
+                self.lenient,
+            )
         )
         path = _folded(ListOf(steps), steps)
         return Attribute(resource, path, version.since("2014-10-16"), node.label)

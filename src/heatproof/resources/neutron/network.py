@@ -170,6 +170,7 @@ class Subnet(NeutronType):
             field in ("gateway_ip", "allocation_pools")
             and field not in row.properties
             and any(given)
+            and not world.rolling_back
         ):
             return None if field == "gateway_ip" else []
         if field == "gateway_ip":
