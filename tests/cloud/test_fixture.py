@@ -21,6 +21,7 @@ def test_a_network(heatproof_cloud):
 def test_it_needs_one_line_and_leaves_nothing(tmp_path):
     (tmp_path / "test_theirs.py").write_text(THEIR_TEST)
     command = [sys.executable, "-m", "pytest", "--basetemp", tmp_path / "tmp"]
+    command += ["-p", "no:looptime_plugin"]  # See pyproject.toml.
     environment = {**os.environ, "OS_CLOUD": "production"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

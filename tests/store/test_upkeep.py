@@ -97,7 +97,10 @@ def test_trimming_spares_a_running_operations_events_and_fresh_ones(store):
 
 def test_a_purge_takes_only_what_is_old_and_settled(store):
     for id in ("old", "recent", "in-doubt", "trusted", "owning"):
-        store.add(stack(id, id), GOAL, STARTED, [ROW] * (id == "owning"))
+        store.add(stack(id, id), GOAL, STARTED)
+        if id == "owning":
+            store.save(lease := store.acquire(id), Changes({"k": ROW}), 0)
+            store.release(lease)
         end(store, id, at=300.0 if id == "recent" else 100.0)
     store.save(lease := store.acquire("in-doubt"), Changes(), store.now() + 3600)
     store.release(lease)
