@@ -159,7 +159,9 @@ class Story:
         judge.check_tracked()
         if not is_complete(stack):
             return
-        too_late = episode.vanished and episode.vanished_at >= last_write_at
+        # A sweep may write after the operation has ended, and does not make it COMPLETE again.
+        seen_until = min(last_write_at, stack.operation.ended_at)
+        too_late = episode.vanished and episode.vanished_at >= seen_until
         if (too_late or stack.operation.number == self._drifted_after) and not stack.deleted:
             self._repair(stack)
         else:

@@ -21,7 +21,7 @@ NETWORKS = {
 
 
 # Each of these meets a case that fewer than one seed in a thousand does.
-RARE = (1353, 3330, 4790, 5059, 5347, 6200, 9396, 10141, 10466, 19595)
+RARE = (1353, 3330, 4790, 5059, 5347, 5952, 6200, 9396, 10141, 10466, 19595)
 
 
 @pytest.mark.parametrize("seed", [*range(80), *RARE])
