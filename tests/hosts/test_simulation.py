@@ -13,6 +13,11 @@ def test_no_promise_is_broken(first):
     assert sum(story.completed for story in stories) > 0
 
 
+@pytest.mark.parametrize("seed", [2463, 4515])
+def test_the_guest_of_a_server_in_error_has_the_volumes_on_record(seed):
+    assert Story(seed).tell().world.rows("servers")
+
+
 def test_a_seed_replays_exactly():
     def trace(seed):
         lines = []

@@ -82,7 +82,7 @@ def abandon(state: State, server: Row) -> None:
 
 
 def fail(state: State, server: Row, message: str) -> None:
-    """Nobody touches the guest of a server in ERROR until the next order."""
+    """Nobody starts or stops the guest of a server in ERROR until the next order."""
     change(state, server, power=None, sabotage=None)
     fault = {"code": 500, "created": f"{state.stamp()}Z", "message": message}
     revise(state, server, vm_state="error", task_state=None, fault=fault)

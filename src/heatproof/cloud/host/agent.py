@@ -121,8 +121,9 @@ class Agent:
 
     def _converge(self, key: Key, guest: Guest, waited_s: float) -> Outcome | None:
         machine, done = self._machine, Outcome(key, guest.revision)
-        if guest.power is None:
-            return done
+        if guest.power is None:  # It stays on or off, but never with a volume that was taken away.
+            is_on = machine.disk(key) is not None and machine.power(key) != "stopped"
+            return self._plug(key, guest, waited_s) if is_on else done
         if guest.sabotage:
             raise GuestError(guest.sabotage)
         disk = machine.disk(key)
@@ -145,8 +146,11 @@ class Agent:
             machine.start(key, guest)
         if machine.power(key) not in (guest.power, "stopped"):
             machine.set_paused(key, guest.power == "paused")
-        if machine.plug(key, guest):
-            return done
+        return self._plug(key, guest, waited_s)
+
+    def _plug(self, key: Key, guest: Guest, waited_s: float) -> Outcome | None:
+        if self._machine.plug(key, guest):
+            return Outcome(key, guest.revision)
         if waited_s > PLUG_S:
             raise GuestError("The guest did not accept or let go of a device in time.")
         return None
