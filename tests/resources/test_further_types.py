@@ -4,7 +4,9 @@ import pytest
 
 from heatproof.model.errors import HeatproofError
 from tests.engine.kit import attr, done, hot, ref, resource, server, writes
-from tests.resources.examples import EXAMPLES, IP, PORT, of, route, subport
+from tests.resources.example_kit import IP, PORT, of
+from tests.resources.examples import EXAMPLES
+from tests.resources.examples_neutron import route, subport
 from tests.resources.stand_ins import add_stand_ins
 from tests.simulation.world import World
 
