@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from heatproof.cloud.disk import FORMAT
+from heatproof.cloud.identity.bootstrap import ENDPOINTS
 from tests.cloud.world import World
 
 RELEASED = Path(__file__).parent / "released"
@@ -69,6 +70,23 @@ def world(request, tmp_path):
 
 def test_the_current_format_has_a_dump():
     assert (RELEASED / f"{FORMAT}.sql").exists()
+
+
+def catalog(world):
+    paths = {row["service_id"]: row["url"] for row in world.rows("endpoints")}
+    return {row["type"]: paths.get(row["id"]) for row in world.rows("catalog_services")}
+
+
+def test_it_gains_the_services_of_a_fresh_cloud(world):
+    assert catalog(world) == catalog(World()) == {kind: path for kind, _, path in ENDPOINTS}
+    assert len(world.rows("endpoints")) == 3 * len(ENDPOINTS)
+
+
+def test_a_service_that_an_operator_removed_stays_removed(world, tmp_path):
+    (service,) = [row for row in world.rows("catalog_services") if row["type"] == "placement"]
+    world.send("identity", "DELETE", f"/services/{service['id']}", token=world.log_in("admin"))
+    world.cloud.close()
+    assert "placement" not in catalog(World(seed=3, path=tmp_path / "cloud.db", now=LATER + 100))
 
 
 def test_work_under_way_finishes(world):

@@ -78,6 +78,7 @@ class Cloud:
                 upgrade.to_current_format(state)
             else:
                 seed.populate(state)
+            upgrade.add_what_is_new(state)
 
     def survive_bugs(self) -> None:
         """From now on a job that raises is logged and failed."""
@@ -247,7 +248,8 @@ def _target(service: Service, request: Request, arguments: list[str]) -> Row | N
     if arguments[0] in state.projects.rows:
         return {"project_id": arguments[0]}
     # Only the service's own tables: a job and a flavor may have the same id.
-    tables = (table for kind, table in state.tables.items() if kind in _KINDS[service.prefix])
+    kinds = _KINDS.get(service.prefix, ())
+    tables = (table for kind, table in state.tables.items() if kind in kinds)
     rows = (table.get(arguments[0]) for table in tables)
     return next((row for row in rows if row and _is_visible(request, row)), None)
 

@@ -9,7 +9,7 @@ import msgspec
 
 from heatproof.cloud.tables import Row
 
-FORMAT = 2  # `upgrade` brings older ones here.
+FORMAT = 3  # `upgrade` brings older ones here.
 
 
 class UnreadableState(Exception):

@@ -82,6 +82,7 @@ class State(
     faults = Kind("kind")
     quotas = Kind()
     logins = Kind()
+    additions = Kind()  # What `upgrade` has added, by name.
     saved_settings = Kind()
 
     def __init__(

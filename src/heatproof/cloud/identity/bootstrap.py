@@ -10,7 +10,7 @@ from heatproof.cloud.web import Caller
 
 REGION = "RegionOne"
 _RANKS = ("admin", "manager", "member", "reader")  # Each implies the next.
-_ENDPOINTS = (
+ENDPOINTS = (  # A cloud that is older than one of these gains it when it is opened.
     ("identity", "keystone", "/identity/v3"),
     ("image", "glance", "/image"),
     ("compute", "nova", "/compute/v2.1"),
@@ -42,13 +42,20 @@ def add_basics(state: State) -> None:
     for name in (*_RANKS, "service"):
         state.roles.update(state.roles[role_id(state, name)], options={"immutable": True})
     catalog.REGIONS.add(state, {"id": REGION})
-    for kind, name, path in _ENDPOINTS:
-        service = catalog.SERVICES.add(state, {"id": _stable_id(kind), "type": kind, "name": name})
-        for interface in catalog.INTERFACES:
-            state.endpoints.add(
-                {"id": _stable_id(kind + interface), "interface": interface, "url": path}
-                | {"service_id": service["id"], "region_id": REGION, "enabled": True}
-            )
+
+
+def add_service(state: State, kind: str, name: str, path: str) -> None:
+    """Unless an operator has put a service of this type in the catalog."""
+    if any(row["type"] == kind for row in state.catalog_services.rows.values()):
+        return
+    if REGION not in state.regions.rows:
+        catalog.REGIONS.add(state, {"id": REGION})
+    service = catalog.SERVICES.add(state, {"id": _stable_id(kind), "type": kind, "name": name})
+    for interface in catalog.INTERFACES:
+        state.endpoints.add(
+            {"id": _stable_id(kind + interface), "interface": interface, "url": path}
+            | {"service_id": service["id"], "region_id": REGION, "enabled": True}
+        )
 
 
 def add_account(state: State, name: str, role: str) -> Caller:
