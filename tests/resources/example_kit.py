@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.engine.kit import resource
+from tests.engine.kit import ref, resource
 
 
 @dataclass
