@@ -34,6 +34,7 @@ class Intent(Struct, frozen=True, kw_only=True, omit_defaults=True):
     at: float
     ended_at: float = 0.0
     outcome: Outcome | None = None
+    status: int = 0  # HTTP's.
     message: str = ""
     tries: dict[Outcome, int] = {}
 

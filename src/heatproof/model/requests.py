@@ -8,6 +8,7 @@ from heatproof.model.values import Json
 
 # Two more services. One is Keystone under the service's own login, and one is heatproof's store.
 STACK_DOMAIN, SOFTWARE_CONFIGS = "stack domain", "software config"
+OBJECT_STORE = "object-store"
 
 
 class Read(Struct, frozen=True, cache_hash=True):
@@ -16,7 +17,8 @@ class Read(Struct, frozen=True, cache_hash=True):
     `service` is one of compute, network, volume, image and identity. `path` follows the service's
     versioned root ("/ports", "/servers/ID") and is already percent-encoded. `listing` names the
     list in the reply's body; every page of it is fetched. `microversion` is the one to ask for.
-    `ask` is a JSON body, for the rare question that a service takes only as a POST.
+    `ask` is a JSON body, for the rare question that a service takes only as a POST. A `plain`
+    read, and any write to Swift, is answered with `url`, `headers` and `text` in place of JSON.
     """
 
     service: str
@@ -25,6 +27,8 @@ class Read(Struct, frozen=True, cache_hash=True):
     listing: str | None = None
     microversion: str | None = None
     ask: str | None = None
+    headers: tuple[tuple[str, str], ...] = ()
+    plain: bool = False
 
 
 class Request(Struct, frozen=True):
@@ -35,6 +39,7 @@ class Request(Struct, frozen=True):
     path: str
     body: Json = None
     microversion: str | None = None
+    headers: tuple[tuple[str, str], ...] = ()
 
 
 class Outcome(StrEnum):

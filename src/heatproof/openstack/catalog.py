@@ -16,6 +16,9 @@ SERVICE_TYPES = {
     "image": ("image",),
     "identity": ("identity",),
     "placement": ("placement",),
+    "object-store": ("object-store",),
+    "dns": ("dns",),
+    "key-manager": ("key-manager",),
 }
 
 

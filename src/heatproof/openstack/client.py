@@ -13,12 +13,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heatproof.model.requests import Outcome, Read, Reply, Request
+from heatproof.model.requests import OBJECT_STORE, Outcome, Read, Reply, Request
 from heatproof.model.values import Json
 from heatproof.openstack.catalog import Endpoints, identity_of, without_credentials
 from heatproof.openstack.discovery import Location, Root, parse_version
 from heatproof.openstack.errors import LoginFailed, Unreachable
 from heatproof.openstack.login import Login, PasswordLogin
+from heatproof.openstack.plain import classify_plain
 from heatproof.openstack.replies import classify, one_line
 from heatproof.openstack.throttle import Limits, Throttle
 from heatproof.openstack.tokens import TokenKeeper
@@ -125,6 +126,8 @@ class Client:
             # Only a create, which is a POST to a collection, is sure to answer with an object.
             needs_body=request.method == "POST" and request.path.count("/") == 1,
             before_send=before_send,
+            more_headers=request.headers,
+            plain=service == OBJECT_STORE,
         )
 
     async def _read_once(self, read: Read) -> Reply:
@@ -139,8 +142,9 @@ class Client:
             page_url = f"{url}?{query}" if query else url
             method, body = ("POST", read.ask.encode()) if read.ask else ("GET", None)
             page = await self._exchange(
-                read.service, method, page_url, read.microversion, body=body
-            )
+                read.service, method, page_url, read.microversion, body=body,
+                more_headers=read.headers, plain=read.plain,
+            )  # fmt: skip
             if page.outcome in (Outcome.NOT_FOUND, Outcome.REFUSED) and asked:
                 # The object that marked our place was deleted. That says nothing about the list.
                 return replace(page, outcome=Outcome.LOST)
@@ -220,9 +224,11 @@ class Client:
         body: bytes | None = None,
         needs_body: bool = True,
         before_send: Callable[[], None] | None = None,
+        more_headers: tuple[tuple[str, str], ...] = (),
+        plain: bool = False,
     ) -> Reply:
         """One request. It is sent again only after a 401, which no service has acted on."""
-        headers = _headers(service, microversion, has_body=body is not None)
+        headers = _headers(service, microversion, has_body=body is not None) | dict(more_headers)
         if (service, method) == ("image", "PATCH"):
             headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
         throttle = self._throttles[service]
@@ -254,7 +260,10 @@ class Client:
                 url = to
                 redirects += 1
             else:
-                reply = classify(response, needs_body=needs_body, secret=token.value)
+                if plain:
+                    reply = classify_plain(response, url, token.value)
+                else:
+                    reply = classify(response, needs_body=needs_body, secret=token.value)
                 if reply.retry_after_s and reply.outcome is not Outcome.BUSY:
                     throttle.pause(reply.retry_after_s)
                 return reply

@@ -9,6 +9,7 @@ from heatproof.model.values import Json
 Version: TypeAlias = tuple[int, ...]
 
 _SPOKEN = {"compute": "v2.1", "network": "v2.0", "volume": "v3", "image": "v2", "identity": "v3"}
+_SPOKEN |= {"dns": "v2", "key-manager": "v1"}
 _HAS_MICROVERSIONS = ("compute", "volume")
 _CINDER_WITHOUT_PROJECT = (3, 67)
 _VERSIONED = re.compile(r"(?P<base>.*://[^/]+.*)/(?P<version>v\d[\d.]*)(?P<project>/[^/]+)?")

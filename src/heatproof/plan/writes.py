@@ -140,4 +140,11 @@ def _ended(row: Object, reply: Reply, now: float) -> Intent:
     message = reply.message + (
         f" [{reply.request_id}]" if reply.request_id and reply.message else ""
     )
-    return replace(intent, outcome=reply.outcome, message=message, ended_at=now, tries=tries)
+    return replace(
+        intent,
+        outcome=reply.outcome,
+        status=reply.status,
+        message=message,
+        ended_at=now,
+        tries=tries,
+    )
