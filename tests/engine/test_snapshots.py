@@ -5,8 +5,8 @@ import pytest
 from heatproof.engine import requests, snapshots
 from heatproof.engine.requests import Options
 from heatproof.model.stacks import Action, StackSnapshot
+from heatproof.rig.wire import MISHAPS
 from tests.engine.kit import done, goal, hot, ref, resource, server, writes
-from tests.simulation.wire import MISHAPS
 
 LINK = resource("VolumeAttachment", instance_uuid=ref("vm"), volume_id=ref("disk"))
 RESOURCES = {"vm": server(), "disk": resource("Volume", size=1), "link": LINK}

@@ -16,7 +16,7 @@ from heatproof.recovery.records import (
     Services,
 )
 from heatproof.recovery.room import Room
-from tests.simulation.clock import EPOCH, Clock, Loop
+from heatproof.rig.clock import EPOCH, Clock, Loop
 
 PROVIDERS = {
     **{name: Provider(name, name, name, name) for name in "abc"},

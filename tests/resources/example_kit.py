@@ -1,23 +1,7 @@
 """What the files `examples_*.py` are written with."""
 
-from dataclasses import dataclass, field
-
+from heatproof.rig.bench import Example
 from tests.engine.kit import ref, resource
-
-
-@dataclass
-class Example:
-    """`update` and then `replace` are laid over `create`. None takes a property out.
-
-    `shows` is a table of the cloud's and some fields that one of its rows has after the update.
-    An id is written as its resource's name in angle brackets, and the example's own is <it>.
-    """
-
-    create: dict
-    update: dict | None = None
-    replace: dict | None = None
-    shows: tuple[str, dict] | None = None
-    beside: dict = field(default_factory=dict)
 
 
 def of(service, kind, **properties):

@@ -1,5 +1,6 @@
 """Heat's own types, and those of AWS that scale or nest."""
 
+from heatproof.template.heat_types import RETIRED
 from tests.engine.kit import ref, resource
 from tests.resources.example_kit import NET, RENAME, Example, family, of
 
@@ -68,3 +69,4 @@ EXAMPLES |= family("OS::Heat", {
     "Value": Example({"value": 1}, {"value": 2}),
 })
 # fmt: on
+EXAMPLES |= dict.fromkeys(RETIRED, EXAMPLES["OS::Heat::None"])

@@ -225,7 +225,7 @@ def test_a_protected_image_stops_a_delete_and_no_rollback(world):
 @pytest.mark.parametrize(
     ("wrong", "message"),
     [
-        (of("Manila", "Share", share_protocol="NFS", size=1), "cannot build it"),
+        (of("Manila", "Share", share_protocol="NFS", size=1), "does not have Heat's type"),
         (of("Nova", "Quota", project="demo"), "at least one limit"),
         (of("Nova", "Quota", project="nobody", cores=1), "no project named 'nobody'"),
         (of("Keystone", "Group", roles=[{"role": "reader"}]), "either a project or a domain"),

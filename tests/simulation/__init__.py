@@ -1,6 +1,6 @@
 """The real engine and the real local cloud, in one thread on a virtual clock.
 
-    clock, process, wire, world     the machinery, which scenario tests use too
+    world                           the machinery of `heatproof.rig`, which scenario tests use too
     design, generate                templates and chains of edits, from a seed
     faults, story                   what befalls a stack, from the same seed
     picture, expected, promises     the judgement, from the cloud's own tables

@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 
+from heatproof.rig.wire import MISHAPS
 from tests.simulation import picture
-from tests.simulation.wire import MISHAPS
 
 WEIGHTS = {
     "kill": 6,

@@ -1,7 +1,8 @@
 """Gives a world an address and a stack domain, and plays its guests."""
 
 from heatproof.model.messages import Signal
-from heatproof.model.stacks import GuestSite
+from heatproof.resources.heat.wait_conditions import Handle
+from heatproof.rig.bench import give_site
 from tests.engine.kit import ref, resource
 
 
@@ -14,11 +15,22 @@ def waiting(count=1, timeout=600, **handle):
     return {"handle": heat("WaitConditionHandle", **handle), "wait": condition}
 
 
+def answer_everything(world):
+    """Closes each open deployment, and sees that each handle has two signals."""
+    for row in (row for row in world.ledger() if row.alive):
+        kind, details = world.catalogue[row.type], None
+        if row.data.get("run", {}).get("status") == "IN_PROGRESS":
+            details = {"deploy_status_code": 0}
+        elif isinstance(kind, Handle) and row.id and (n := len(row.data.get("signals", ()))) < 2:
+            details = dict(zip(kind.fields, (str(n), "SUCCESS", "done", n), strict=True))
+        if details:
+            world.store.post(world.stack.id, Signal(row.key, world.clock.now(), details))
+
+
 class Guests:
     def __init__(self, world):
         self.world, self.applied = world, []
-        [role] = [r for r in world.cloud.tables["roles"].values() if r["name"] == "reader"]
-        world.site = GuestSite("http://h/v1/p", "http://h/v1", "http://k/v3", "default", role["id"])
+        give_site(world)
         self._at_first = {kind: set(self._table(kind)) for kind in ("users", "projects")}
 
     def _table(self, kind):

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from random import Random
 
 from heatproof.engine.requests import Options
+from heatproof.rig.clock import EPOCH
+from heatproof.rig.wire import MISHAPS
 from tests.simulation.bystanders import Bystanders
-from tests.simulation.clock import EPOCH
 from tests.simulation.design import mapped
 from tests.simulation.edits import Editor
 from tests.simulation.expected import differences
@@ -18,7 +19,6 @@ from tests.simulation.promises import Broken, Judge, is_complete, require_none
 from tests.simulation.render import render
 from tests.simulation.replanning import check_planner
 from tests.simulation.scaling import ScalingStory
-from tests.simulation.wire import MISHAPS
 from tests.simulation.world import Endless, World
 
 _CHANGES_OF_COURSE = {*WEIGHTS} - {*MISHAPS, "expired tokens"}

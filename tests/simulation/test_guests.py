@@ -6,9 +6,9 @@ from random import Random
 import pytest
 
 from heatproof.model.errors import HeatproofError
+from heatproof.rig.wire import MISHAPS
 from tests.engine.kit import attr, done, hot, ref, server
 from tests.simulation.guests import Guests, heat, waiting
-from tests.simulation.wire import MISHAPS
 from tests.simulation.world import POINTS, World
 
 SEEDS = [pytest.param(seed, marks=[pytest.mark.exhaustive] * (seed >= 4)) for seed in range(100)]

@@ -29,7 +29,6 @@ from heatproof.resources.heat.values import Nothing, RandomString, Value
 from heatproof.resources.keystone.catalog import CATALOG_TYPES
 from heatproof.resources.keystone.projects import PROJECT_TYPES
 from heatproof.resources.keystone.users import USER_TYPES
-from heatproof.resources.manila.shares import MANILA_TYPES
 from heatproof.resources.neutron.floating_ip import FloatingIP, FloatingIPAssociation
 from heatproof.resources.neutron.forwarding import PortForward
 from heatproof.resources.neutron.network import Net, Subnet
@@ -58,7 +57,7 @@ _TYPES: tuple[type[ResourceType], ...] = (
     Segment, SubnetPool, Trunk, *QOS_TYPES,
     EncryptedVolumeType, Flavor, HostAggregate, NovaFloatingIP, NovaFloatingIPAssociation,
     QoSAssociation, QoSSpecs, VolumeType, WebImage, *QUOTA_TYPES,
-    *CATALOG_TYPES, *PROJECT_TYPES, *USER_TYPES, *MANILA_TYPES,
+    *CATALOG_TYPES, *PROJECT_TYPES, *USER_TYPES,
     CloudFormationStack, HeatStack, ResourceChain, ResourceGroup,
     AutoScalingGroup, AwsAutoScalingGroup, AwsScalingPolicy, Instance, InstanceGroup,
     LaunchConfiguration, ScalingPolicy,

@@ -86,6 +86,13 @@ OS::Magnum::ClusterTemplate coe dns_nameserver docker_storage_driver docker_volu
   external_network fixed_network fixed_subnet flavor floating_ip_enabled http_proxy https_proxy
   image keypair labels master_flavor master_lb_enabled name network_driver no_proxy public
   registry_enabled server_type tls_disabled volume_driver |
+OS::Manila::SecurityService description dns_ip domain name password server type user |
+OS::Manila::Share access_rules description is_public metadata name share_network share_protocol
+  share_type size snapshot | availability_zone created_at export_locations host project_id
+  share_server_id status
+OS::Manila::ShareNetwork description name neutron_network neutron_subnet nova_network
+  security_services | cidr ip_version network_type segmentation_id
+OS::Manila::ShareType driver_handles_share_servers extra_specs is_public name snapshot_support |
 OS::Mistral::CronTrigger count first_time name pattern workflow | next_execution_time
   remaining_executions
 OS::Mistral::ExternalResource actions always_update description input replace_on_change_inputs |

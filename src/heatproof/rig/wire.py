@@ -1,11 +1,19 @@
 """The network between the processes and the cloud. What was sent lands, sender or no sender."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from random import Random
+from typing import TYPE_CHECKING
 
-from heatproof.cloud.web import REPLY_AFTER
+from heatproof.cloud.web import REPLY_AFTER, Response
 from heatproof.openstack.transport import HttpResponse, NoReply
 
+if TYPE_CHECKING:
+    from heatproof.rig.process import Process
+    from heatproof.rig.world import World
+
+Replying = asyncio.Future[HttpResponse]
 BASE_URL = "http://cloud.test"
 MISHAPS = (
     *("lost request", "lost reply", "late request", "doubled request"),
@@ -17,10 +25,10 @@ MISHAPS = (
 class Call:
     """One request. Set `mishap` before it leaves, to one of `MISHAPS`."""
 
-    process: object
+    process: "Process"
     method: str
     path: str
-    headers: dict = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
     body: bytes | None
     is_write: bool
     mishap: str | None = None
@@ -28,33 +36,43 @@ class Call:
     landed_at: float | None = None
     late: bool = False  # It landed after its sender had been given up on, or had given up.
 
-    def __str__(self):
+    def __str__(self) -> str:
         return f"{self.method} {self.path}"
 
 
 class Wire:
-    def __init__(self, world, random):
+    def __init__(self, world: "World", random: Random) -> None:
         self._world, self._clock, self._random = world, world.clock, random
-        self.writes = []
+        self.writes: list[Call] = []
         self.requests = 0
+        self.paths: dict[str, None] = {}  # All that have been asked for.
 
-    def _latency_s(self):
+    def _latency_s(self) -> float:
         return 0.002 + 0.05 * self._random.random() ** 3
 
-    async def send(self, process, method, url, headers, body, timeout_s):
+    async def send(
+        self,
+        process: "Process",
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout_s: float,
+    ) -> HttpResponse:
         process.check_alive()
         path = url.removeprefix(BASE_URL)
         changes = method != "GET" or "associate?" in path  # Cinder's QoS specs.
         is_write = changes and not path.startswith("/identity/v3/auth")
         call = Call(process, method, path, headers, body, is_write)
         self.requests += 1
+        self.paths[path] = None
         if is_write:
             self.writes.append(call)
         self._world.reach("write" if is_write else "read", process, call)
         if process.loop.held is not None:  # Frozen between the check of its lease and the send.
             call.late = True
             await asyncio.sleep(0)
-        reply = process.loop.create_future()
+        reply: Replying = process.loop.create_future()
         if call.mishap:
             self._spoil(call, reply, timeout_s)
         else:
@@ -62,24 +80,27 @@ class Wire:
         process.check_alive()
         return await reply
 
-    def _serve(self, call, reply):
+    def _serve(self, call: Call, reply: Replying) -> None:
         response = self._land(call)
         wait_s = self._latency_s() + float(response.headers.get(REPLY_AFTER, 0))
-        self._clock.after(wait_s, _settle, reply, HttpResponse(*response))
+        self._clock.after(wait_s, _settle, reply, response)
 
-    def _land(self, call):
-        response = self._world.cloud.handle(call.method, call.path, call.headers, call.body)
+    def _land(self, call: Call) -> HttpResponse:
+        fake = self._world.fakes.answer(call.method, call.path, call.body)
+        response = _sent(
+            fake or self._world.cloud.handle(call.method, call.path, call.headers, call.body)
+        )
         call.status, call.landed_at = response.status, self._clock.time
         if self._world.trace and (call.is_write or self._world.trace_reads):
-            sent = (call.body or b"").decode()
-            answer = response.body.decode()[: 400 if response.status >= 400 else 70]
+            sent = (call.body or b"").decode(errors="replace")
+            answer = response.body.decode(errors="replace")[: 400 if response.status >= 400 else 70]
             how = " (late)" if call.late else ""
             self._world.say(f"{call.process.name}{how} {call} {sent} -> {response.status} {answer}")
         return response
 
-    def _spoil(self, call, reply, timeout_s):
+    def _spoil(self, call: Call, reply: Replying, timeout_s: float) -> None:
         """The sender never learns the outcome, or it could not be expected to look for a twin."""
-        random, clock, mishap = self._random, self._clock, call.mishap
+        random, clock, mishap = self._random, self._clock, call.mishap or ""
         landings = {"lost request": 0, "5xx before": 0, "doubled request": 2}.get(mishap, 1)
         call.late = call.late or mishap == "late request"
         wait_s = 0.0
@@ -91,13 +112,22 @@ class Wire:
         if mishap.startswith("5xx") or (not mishap.startswith("lost") and random.random() < 0.5):
             status = random.choice((500, 502, 503, 504))
             error = self._world.cloud.refuse(call.path, status, "Something went wrong on the way.")
-            clock.after(wait_s, _settle, reply, HttpResponse(*error))
+            clock.after(wait_s, _settle, reply, _sent(error))
         elif random.random() < 0.25:
             clock.after(timeout_s, _settle, reply, NoReply("no reply in time"))
         else:
             clock.after(wait_s, _settle, reply, NoReply("the connection was reset"))
 
 
-def _settle(reply, result):
-    if not reply.done():
-        (reply.set_exception if isinstance(result, Exception) else reply.set_result)(result)
+def _sent(response: Response) -> HttpResponse:
+    status, headers, body = response
+    return HttpResponse(status, headers, body if isinstance(body, bytes) else body.read_bytes())
+
+
+def _settle(reply: Replying, result: HttpResponse | NoReply) -> None:
+    if reply.done():
+        return
+    if isinstance(result, NoReply):
+        reply.set_exception(result)
+    else:
+        reply.set_result(result)

@@ -7,40 +7,44 @@ by holding back its callbacks, while the others and the cloud go on.
 import asyncio
 import heapq
 from collections import deque
+from collections.abc import Callable
+from typing import Any
 
 EPOCH = 1_800_000_000.0
+Action = Callable[..., object]
 
 
 class Callback:
     __slots__ = ("arguments", "function", "loop")
 
-    def __init__(self, loop, function, arguments):
-        self.loop, self.function, self.arguments = loop, function, arguments
+    def __init__(self, loop: "Loop | None", function: Action, arguments: tuple[Any, ...]) -> None:
+        self.loop, self.arguments = loop, arguments
+        self.function: Action | None = function
 
-    def cancel(self):
+    def cancel(self) -> None:
         self.function = None
 
 
 class Clock:
-    def __init__(self):
+    def __init__(self) -> None:
         self.time = EPOCH
-        self.ready = deque()
-        self._timers = []
+        self.ready = deque[Callback]()
+        self._timers: list[tuple[float, int, Callback]] = []
         self._serial = 0
 
-    def now(self):
+    def now(self) -> float:
         return self.time
 
-    def at(self, when, callback):
+    def at(self, when: float, callback: Callback) -> Callback:
         self._serial += 1
         heapq.heappush(self._timers, (when, self._serial, callback))
         return callback
 
-    def after(self, delay_s, function, *arguments):
+    def after(self, delay_s: float, function: Action, *arguments: Any) -> Callback:
         """For what happens outside every process."""
         return self.at(self.time + delay_s, Callback(None, function, arguments))
 
-    def run(self, after_step):
+    def run(self, after_step: Callable[["Loop"], None]) -> None:
         """Until nothing is scheduled. `after_step` is given each loop that has just run."""
         ready, timers, running = self.ready, self._timers, None
         try:
@@ -66,47 +70,49 @@ class Clock:
         finally:
             asyncio._set_running_loop(None)
 
-    def drop_timers(self):
+    def drop_timers(self) -> None:
         self._timers.clear()
 
 
 class Loop(asyncio.AbstractEventLoop):
     """As much of an event loop as tasks, futures, locks and `sleep` need."""
 
-    def __init__(self, clock, owner):
+    def __init__(self, clock: Clock, owner: Any) -> None:
         self._clock, self.owner = clock, owner
-        self.time = clock.now
-        self.held = None  # While it is frozen, the callbacks that have come due.
-        self._tasks = []
+        self.time = clock.now  # type: ignore[method-assign]
+        self.held: list[Callback] | None = None  # While it is frozen, those that have come due.
+        self._tasks: list[asyncio.Task[Any]] = []
 
-    def call_soon(self, function, *arguments, context=None):
+    def call_soon(self, function: Any, *arguments: Any, context: Any = None) -> Any:
         self._clock.ready.append(callback := Callback(self, function, arguments))
         return callback
 
-    def call_later(self, delay_s, function, *arguments, context=None):
+    def call_later(
+        self, delay_s: float, function: Any, *arguments: Any, context: Any = None
+    ) -> Any:
         return self._clock.at(self._clock.time + delay_s, Callback(self, function, arguments))
 
-    def create_future(self):
+    def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)
 
-    def create_task(self, coroutine, **_):
+    def create_task(self, coroutine: Any, **_: Any) -> asyncio.Task[Any]:
         self._tasks.append(task := asyncio.Task(coroutine, loop=self))
         return task
 
-    def get_debug(self):
+    def get_debug(self) -> bool:
         return False
 
-    def call_exception_handler(self, context):
+    def call_exception_handler(self, context: dict[str, Any]) -> None:
         """Only the garbage collector calls this, about what a killed process left."""
 
-    def freeze(self):
+    def freeze(self) -> None:
         if self.held is None:
             self.held = []
 
-    def wake(self):
+    def wake(self) -> None:
         self._clock.ready.extend(self.held or ())
         self.held = None
 
-    def cancel_tasks(self):
+    def cancel_tasks(self) -> None:
         for task in self._tasks:
             task.cancel()

@@ -1,1 +1,0 @@
-"""The types of the shared file system service."""

@@ -1,0 +1,90 @@
+"""All that a world's tables hold, in a form that does not depend on how it came about."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+import msgspec
+
+from heatproof.model.values import Json
+from heatproof.rig.world import World
+
+Picture = Counter[str]
+Tables = Mapping[str, Mapping[str, Json]]
+
+# The cloud's history, and what it makes for itself.
+_PASSED_OVER = re.compile(
+    r"tokens|jobs|counters|deleted_.*|.*_(actions|tasks|events)|migrations|resource_providers"
+    r"|tombstones"
+)
+_CHOSEN = re.compile(
+    r".*_at|created|updated|.*revision.*|_serial|.*generation|reservation_id|_secret"
+    r"|heatproof_mark|_snat|_gateway_port_id"
+)
+# Neutron picks a network's segment, and a scaling group skips the number of a member in doubt.
+_NUMBERS = re.compile(r'"provider:segmentation_id":\d+|(?<=it[/-])\d+')
+_VARYING = {
+    "an id": r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
+    "a mark": r"(?<=[-:=])[a-z2-7]{12}\b",
+    "a device": r"/dev/[sv]d.",
+    "a host": r"\bhost\d\b",
+    "a MAC": r"fa:16:3e(:..){3}",
+    "an address": r"\b(?!10\.[1-9]\.)\d+\.\d+\.\d+\.\d+\b",
+}
+
+
+def tables_of(world: World) -> Tables:
+    """A fake's are named "service.table"."""
+    faked = {
+        f"{service}.{name}": table
+        for service, fake in world.fakes.items()
+        for name, table in fake.tables.items()
+    }
+    return {**world.cloud.tables, **faked}
+
+
+class Camera:
+    """With `named`, the id of a resource's object is shown as the name in angle brackets."""
+
+    def __init__(self, world: World, named: bool = True) -> None:
+        self._tables = tables_of(world)
+        rows = [r for r in world.ledger() if r.alive and not r.owner] if named else []
+        self._names = {row.id: f"<{row.resource}>" for row in rows if row.id}
+
+    def rows(self, table: str) -> list[Json]:
+        return [self._plain(r) for r in self._tables[table].values() if not self._is_unasked(r)]
+
+    def picture(self) -> Picture:
+        return Counter(
+            _NUMBERS.sub("", f"{table} {msgspec.json.encode(row, order='sorted').decode()}")
+            for table in self._tables
+            if not _PASSED_OVER.fullmatch(table)
+            for row in self.rows(table)
+        )
+
+    def _is_unasked(self, row: Json) -> bool:
+        """Neutron gives a project its default group at its first request."""
+        group = self._tables["security_groups"].get(row.get("security_group_id"), row)
+        return group.get("_default_of") in self._tables["projects"]
+
+    def _plain(self, value: Json) -> Json:
+        """Without what the cloud or the engine chose. An empty field is as good as none."""
+        if isinstance(value, dict):
+            fields = {
+                self._plain(key): self._plain(each)
+                for key, each in value.items()
+                if not _CHOSEN.fullmatch(key)
+            }
+            return {key: each for key, each in fields.items() if each}
+        if isinstance(value, list | tuple):
+            return sorted(map(self._plain, value), key=repr)
+        if not isinstance(value, str):
+            return value
+        value = self._names.get(value, value)
+        for word, pattern in _VARYING.items():
+            value = re.sub(pattern, lambda m, word=word: self._names.get(m[0], word), value)  # type: ignore[misc]
+        return value
+
+
+def differences(want: Picture, have: Picture) -> list[str]:
+    return [*(f"+ {row}" for row in have - want), *(f"- {row}" for row in want - have)]
