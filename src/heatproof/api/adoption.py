@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from heatproof.api import changes, exporting, faults, goals, targets
 from heatproof.api.call import Call, Reply
-from heatproof.api.exporting import SECTIONS, Export, Sealed, invalid, map_in
+from heatproof.api.exporting import invalid, map_in
 from heatproof.api.targets import Target
+from heatproof.engine.exporting import SECTIONS, Sealed
 from heatproof.model.errors import Busy
 from heatproof.model.goal import Document, Goal
 from heatproof.model.stacks import EVERYTHING, Action
@@ -27,7 +28,7 @@ def _target(call: Call, name: str, id: str) -> Target:
 
 
 async def export(call: Call, name: str, id: str) -> Reply:
-    return Reply(200, Export(_target(call, name, id), with_secrets=True).whole())
+    return Reply(200, exporting.exported(_target(call, name, id), with_secrets=True))
 
 
 async def abandon(call: Call, name: str, id: str) -> Reply:
@@ -36,7 +37,7 @@ async def abandon(call: Call, name: str, id: str) -> Reply:
     stack = changes.root_only(target, "Abandoning")
     if stack.operation.running:  # It may be making what the reply would leave out.
         raise Busy(f"stack {stack.name} is busy: it is {stack.operation.status}")
-    exported = Export(target, with_secrets=True).whole()
+    exported = exporting.exported(target, with_secrets=True)
     options = await changes.options_for(call, stack, is_delete=True)
     options = dataclasses.replace(options, retain=(EVERYTHING,))
     changes.set_goal(call, stack, None, call.setting(stack).graph(stack, None), options)

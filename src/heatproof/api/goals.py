@@ -2,35 +2,22 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 
 from heatproof.api import faults
 from heatproof.api.call import Call
 from heatproof.api.fetching import fetch
+from heatproof.engine.contents import environment_of as environment_of
+from heatproof.engine.contents import files_but_environments
+from heatproof.engine.contents import plain as plain
+from heatproof.engine.contents import text_of as text_of
 from heatproof.model.goal import Document, Goal
 from heatproof.model.values import Json
-from heatproof.resources.catalogue import CATALOGUE
-from heatproof.template.definitions import Template
-from heatproof.template.environment import merge, read_environments
-from heatproof.template.load import load
 from heatproof.template.parser import parse
-from heatproof.template.problems import MASK, InvalidTemplate, Problems
+from heatproof.template.problems import MASK, Problems
 
 TEMPLATE, ENVIRONMENT = "template", "environment"  # What messages call them.
 _MOST_ENVIRONMENTS = 200
 _LONGEST_TAG, _MOST_TAGS = 80, 1000
-
-
-def text_of(document: Json) -> str:
-    return document if isinstance(document, str) else json.dumps(document, indent=1)
-
-
-def plain(document: Document, *, secret: bool = False) -> Json:
-    problems = Problems()
-    root = parse(document.name, document.text, problems, all_secret=secret)
-    if root is None:
-        raise InvalidTemplate(problems.report())
-    return root.plain()
 
 
 def tags_of(call: Call) -> tuple[str, ...] | None:
@@ -94,11 +81,6 @@ async def goal_of(call: Call, earlier: Goal | None = None) -> Goal:
     return await _with_fetched(call, goal)
 
 
-def files_but_environments(goal: Goal) -> dict[str, str]:
-    names = {each.name for each in goal.environments}
-    return {name: text for name, text in goal.files.items() if name not in names}
-
-
 def _sections(document: Document) -> dict[str, Json]:
     sections = plain(document, secret=True)
     return sections if isinstance(sections, dict) else {}
@@ -147,46 +129,6 @@ def masked(document: Document, hidden: set[str]) -> str:
         for name, each in sections.items()
     }
     return document.text if shown == sections else text_of(shown)
-
-
-def environment_of(goal: Goal, template: Template | None = None) -> dict[str, Json]:
-    """A goal's environments and parameters as one, secrets included."""
-    template = template or load(goal, CATALOGUE, stack=None)
-    merged: dict[str, Json] = {"parameter_defaults": {}, "resource_registry": {"resources": {}}}
-    merged |= {"encrypted_param_names": [], "event_sinks": []}
-    for document in goal.environments:
-        for section, entries in (plain(document, secret=True) or {}).items():
-            if section == "resource_registry":
-                _overlay(merged[section], entries or {})
-            elif section in merged and entries:
-                is_list = isinstance(entries, list)
-                merged[section] = (
-                    merged[section] + entries if is_list else merged[section] | entries
-                )
-    layered = read_environments(goal.environments, {}, goal.files, frozenset(), Problems())
-    for name, layers in layered.defaults.items() if layered else ():
-        value = layers[0].value
-        for layer in layers[1:]:
-            earlier, value = value, layer.value
-            if layer.strategy != "overwrite":
-                with suppress(ValueError):
-                    value = merge(earlier, value, deep=layer.strategy == "deep_merge")
-        merged["parameter_defaults"][name] = value
-    given = {name: each.value for name, each in template.parameters.items() if each.given}
-    stated = {*goal.parameters}
-    for document in goal.environments:
-        stated.update((plain(document, secret=True) or {}).get("parameters") or ())
-    return {"parameters": {name: given[name] for name in given if name in stated}, **merged}
-
-
-def _overlay(into: dict[str, Json], entries: dict[str, Json]) -> None:
-    for name, value in entries.items():
-        if isinstance(value, dict) and isinstance(into.get(name), dict):
-            _overlay(into[name], value)
-        elif value is None:
-            into.pop(name, None)
-        else:
-            into[name] = value
 
 
 async def _with_fetched(call: Call, goal: Goal) -> Goal:

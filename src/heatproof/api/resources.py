@@ -8,6 +8,7 @@ from heatproof.api.call import Call, Reply, truth
 from heatproof.api.stack_views import timestamp
 from heatproof.api.targets import NESTING_TYPES, Target
 from heatproof.engine import requests
+from heatproof.engine.contents import reports_in
 from heatproof.engine.inspection import Inspection
 from heatproof.engine.report import ResourceReport, resources_of
 from heatproof.model.messages import HealthMark, Message, Signal
@@ -48,19 +49,9 @@ class Resource:
 def resources_in(target: Target) -> list[Resource]:
     inspection, graph = target.inspection, target.graph
     nodes = graph.nodes if graph else {}
-    rows = (
-        [*inspection.facts.rows(("under", target.path))]
-        if target.row
-        else inspection.facts.objects.values()
-    )
-    listed = resources_of(target.root, list(rows), CATALOGUE, nested=True)
-    reports = {path: ResourceReport(path, "") for path in nodes}
-    reports |= {each.name: each for each in listed if each.name.rpartition("/")[0] == target.path}
-    for path, node in nodes.items():
-        reports[path].type = node.definition.written_type
     return [
         Resource(target, report, nodes.get(path), inspection.rows.get(path))
-        for path, report in reports.items()
+        for path, report in reports_in(inspection, target.path).items()
     ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from heatproof.api import changes, faults, targets
 from heatproof.api.call import Call, Reply
-from heatproof.api.exporting import Export
+from heatproof.api.exporting import exported
 from heatproof.api.stack_views import stack_reason, timestamp
 from heatproof.engine import requests, snapshots
 from heatproof.model.errors import Busy
@@ -81,7 +81,7 @@ async def create(call: Call, name: str, id: str) -> Reply:
     has_backups = await _has_backups(call)
     snapshot = StackSnapshot(str(uuid.uuid4()), label, service.store.now(), may_back_up=has_backups)
     options = replace(changes.lending(call, stack), snapshot=snapshot)
-    data = Export(target, with_secrets=False).whole()
+    data = exported(target, with_secrets=False)
     stack = requests.act(call.setting(stack), stack, Action.SNAPSHOT, options)
     service.store.documents.add(SNAPSHOT, snapshot.id, data, stack.place.project_id, stack.id)
     service.pool.nudge(stack.id)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from heatproof.api import faults, goals, stack_views, targets
 from heatproof.api.call import Call, Reply, paged
 from heatproof.api.targets import NESTING_TYPES, Target
-from heatproof.model.goal import Document, Goal
+from heatproof.engine.contents import nested_template
+from heatproof.model.goal import Goal
 from heatproof.model.values import Json
 from heatproof.template.problems import MASK
 
@@ -115,15 +116,7 @@ def template_of(target: Target) -> Json:
     graph = target.graph
     if graph is None or graph.template is None:
         raise faults.not_found("Stack", target.identity.name)
-    if graph.template.source:
-        return target.inspection.redact.value(goals.plain(Document("", graph.template.source)))
-    resources = {
-        name: {"type": each.written_type, "properties": each.properties.known}
-        | ({"depends_on": list(each.depends_on)} if each.depends_on else {})
-        for name, each in graph.template.resources.items()
-    }
-    shown = target.inspection.redact.value(resources)
-    return {"heat_template_version": "2016-10-14", "resources": shown}
+    return nested_template(target.inspection, graph.template)
 
 
 async def template(call: Call, name: str, id: str) -> Reply:
