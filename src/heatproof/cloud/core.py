@@ -13,6 +13,8 @@ from urllib.parse import parse_qs, unquote
 import msgspec
 
 from heatproof.cloud import admin, faults, quotas, seed, upgrade
+from heatproof.cloud.alarming import api as alarming
+from heatproof.cloud.alarming.kinds import AlarmingTables
 from heatproof.cloud.compute import agents, liveness
 from heatproof.cloud.compute import api as compute
 from heatproof.cloud.compute.kinds import ComputeTables
@@ -42,13 +44,14 @@ __all__ = ["Cloud", "Response", "Settings"]
 
 _SERVICES: dict[str, Service] = {
     api.SERVICE.prefix: api.SERVICE
-    for api in (identity, image, network, volume, compute, placement, admin, agents)
+    for api in (identity, image, network, volume, compute, placement, admin, agents, alarming)
 }
 _KINDS = {
     "image": vars(ImageTables),
     "network": vars(NetworkTables),
     "volume": vars(VolumeTables),
     "compute": vars(ComputeTables),
+    "alarming": vars(AlarmingTables),
 }
 
 
@@ -111,6 +114,14 @@ class Cloud:
         self.advance()
         with self._state:
             liveness.watch(self._state, switched_off)
+
+    def take_calls(self) -> list[Row]:
+        """The POSTs that alarms are due to make, each with `url`, `headers` and `body`."""
+        table = self._state.alarm_actions
+        with self._state:
+            for call in (calls := list(table.rows.values())):
+                table.remove(call)
+        return calls
 
     def has_news(self, host: str) -> bool:
         return bool(self._state.contacts[host].news)

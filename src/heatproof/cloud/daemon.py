@@ -19,6 +19,7 @@ from random import SystemRandom
 from aiohttp import web
 
 from heatproof.cloud import control
+from heatproof.cloud.alarming import notifier
 from heatproof.cloud.core import Cloud, Response
 from heatproof.cloud.disk import UnreadableState
 from heatproof.cloud.host import layout, power
@@ -52,7 +53,9 @@ class Server:
         self._timer: asyncio.TimerHandle | None = None
 
     def follow_up(self) -> None:
-        """After any change: wake the agents that it concerns, and time the next job."""
+        """After any change: wake the agents that it concerns, call out, and time the next job."""
+        for call in self._cloud.take_calls():
+            notifier.start(call)
         for name, event in self._news.items():
             (event.set if self._cloud.has_news(name) else event.clear)()
         if self._timer:

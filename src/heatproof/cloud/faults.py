@@ -6,6 +6,7 @@ from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 
 SERVICES = ("identity", "image", "network", "volume", "compute", "placement")
+SERVICES += ("alarming",)
 REQUEST_KINDS = (
     *("lose-request", "lose-reply", "late-request", "late-reply", "double-request"),
     *("error-before", "error-after", "refuse", "expire-tokens"),

@@ -18,6 +18,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, TypeVar
 
+from heatproof.cloud.alarming.kinds import AlarmingTables
 from heatproof.cloud.compute.kinds import ComputeTables
 from heatproof.cloud.disk import FORMAT, Disk
 from heatproof.cloud.identity.kinds import IdentityTables
@@ -76,7 +77,13 @@ class Contact:
 
 
 class State(
-    IdentityTables, ImageTables, NetworkTables, VolumeTables, ComputeTables, PlacementTables
+    IdentityTables,
+    ImageTables,
+    NetworkTables,
+    VolumeTables,
+    ComputeTables,
+    PlacementTables,
+    AlarmingTables,
 ):
     jobs = Kind("queue")
     faults = Kind("kind")

@@ -16,6 +16,8 @@ SERVICE_TYPES = {
     "image": ("image",),
     "identity": ("identity",),
     "placement": ("placement",),
+    "alarming": ("alarming", "alarm"),
+    "load-balancer": ("load-balancer",),
     "object-store": ("object-store",),
     "dns": ("dns",),
     "key-manager": ("key-manager",),

@@ -263,7 +263,10 @@ class Client:
                 if plain:
                     reply = classify_plain(response, url, token.value)
                 else:
-                    reply = classify(response, needs_body=needs_body, secret=token.value)
+                    reply = classify(
+                        response, needs_body=needs_body, secret=token.value,
+                        bare_list="alarms" if service == "alarming" else "",
+                    )  # fmt: skip
                 if reply.retry_after_s and reply.outcome is not Outcome.BUSY:
                     throttle.pause(reply.retry_after_s)
                 return reply

@@ -10,6 +10,7 @@ Version: TypeAlias = tuple[int, ...]
 
 _SPOKEN = {"compute": "v2.1", "network": "v2.0", "volume": "v3", "image": "v2", "identity": "v3"}
 _SPOKEN |= {"dns": "v2", "key-manager": "v1"}
+_SPOKEN |= {"alarming": "v2", "load-balancer": "v2"}
 _HAS_MICROVERSIONS = ("compute", "volume")
 _CINDER_WITHOUT_PROJECT = (3, 67)
 _VERSIONED = re.compile(r"(?P<base>.*://[^/]+.*)/(?P<version>v\d[\d.]*)(?P<project>/[^/]+)?")

@@ -21,7 +21,7 @@ _RULES = [
         (
             (400, 403, 409, 413),
             r"^(OverQuota|overLimit) |quota exceeded|exceeds? .{0,40}quota|(Limit|Quota)Exceeded"
-            r"|Maximum number of .{0,60}exceeded",
+            r"|Maximum number of .{0,60}exceeded|Quota has been met",
             Outcome.OVER_QUOTA,
         ),
         ((409,), r"while it is in (vm_state building|task_state (?!None))", Outcome.BUSY),
@@ -53,18 +53,25 @@ _BY_STATUS = {
 }
 _NAMES_A_MISSING_OBJECT = re.compile(
     r"(could not|n't|cannot) (be found|find)|no image found|is not attached"
-    r"|\w not found (for|on|in|with)|does not exist",
+    r"|\w not found (for|on|in|with)|does not exist|[0-9a-f]{12} not found",
     re.IGNORECASE,
 )
 _SERVICE_404 = re.compile(r"itemNotFound|\w+NotFound\w*|\w+_not_found")
 
 
-def classify(response: HttpResponse, *, needs_body: bool, secret: str = "") -> Reply:
-    """`needs_body`: a success without a JSON object is no answer. `secret` is never quoted."""
+def classify(
+    response: HttpResponse, *, needs_body: bool, secret: str = "", bare_list: str = ""
+) -> Reply:
+    """`needs_body`: a success without a JSON object is no answer. `secret` is never quoted.
+
+    `bare_list` is the name to put a list under, for a service that gives its lists none.
+    """
     status = response.status
     request_id = one_line(response.header("x-openstack-request-id"))
     body = _decode(response.body)
     if 200 <= status < 300:
+        if bare_list and isinstance(body, list):
+            body = {bare_list: body}
         if body is _GARBLED and response.body.startswith(b"202 Accepted"):
             body = None  # WebOb's stock page, which older services send for "no body".
         if isinstance(body, dict) or (body is not _GARBLED and (status == 204 or not needs_body)):
@@ -109,6 +116,8 @@ def _outcome(status: int, kind: str, message: str) -> Outcome:
 def _is_from_the_service(kind: str, message: str) -> bool:
     if _SERVICE_404.fullmatch(kind):
         return True
+    if kind == "wsme" and " not found" in message:  # Aodh and Octavia.
+        return True
     if kind == "page":  # Older Glance answers with a page, whatever is asked for.
         return "No image found with ID" in message
     return bool(_NAMES_A_MISSING_OBJECT.search(message))
@@ -138,6 +147,8 @@ def _explanation(body: Json, raw: bytes) -> tuple[str, str]:
             return key, inner
     if isinstance(fault.get("type"), str):
         kind = fault["type"][:100]
+    if "faultcode" in fault:
+        kind = "wsme"
     for field in ("message", "faultstring", "detail", "description", "title"):
         if isinstance(text := fault.get(field), str) and text:
             return kind, text.replace("<br />", " ")

@@ -170,7 +170,9 @@ def _sketch(node: Node) -> Properties:
 
 def _add_implicit_edges(nodes: dict[str, Node]) -> None:
     sketches = {name: sketch for name, node in nodes.items() if (sketch := _sketch(node))}
-    providers: dict[Hashable, list[str]] = {}
+    providers: dict[Hashable, list[str]] = {
+        ("resource", node.definition.name): [name] for name, node in nodes.items()
+    }
     named: dict[tuple[str, str], list[str]] = {}
     for name, sketch in sketches.items():
         kind = nodes[name].kind

@@ -123,6 +123,7 @@ class ResourceType:
         """With `awaits`, the orderings that hold without `depends_on`.
 
         Both see properties before anything is built, with `Unknown(id_of=...)` for references.
+        Every resource provides `("resource", its name)`.
         """
         return ()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from heatproof.resources.aodh.alarms import ALARM_TYPES
 from heatproof.resources.aws.autoscaling import (
     AwsAutoScalingGroup,
     AwsScalingPolicy,
@@ -62,6 +63,7 @@ _TYPES: tuple[type[ResourceType], ...] = (
     AutoScalingGroup, AwsAutoScalingGroup, AwsScalingPolicy, Instance, InstanceGroup,
     LaunchConfiguration, ScalingPolicy,
     *GUEST_TYPES,
+    *ALARM_TYPES,
     *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 

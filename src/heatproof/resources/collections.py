@@ -111,6 +111,26 @@ DOMAINS, PROJECTS, ROLES = _keystone("domain"), _keystone("project"), _keystone(
 USERS, GROUPS, SERVICES = _keystone("user"), _keystone("group"), _keystone("service")
 REGIONS, ENDPOINTS = _keystone("region", named=False), _keystone("endpoint", named=False)
 
+
+def _octavia(noun: str, path: str, member: str, listing: str = "") -> Collection:
+    return Collection(noun, "load-balancer", path, member, listing or f"{member}s")
+
+
+LOAD_BALANCERS = _octavia("load balancer", "/lbaas/loadbalancers", "loadbalancer")
+LISTENERS = _octavia("listener", "/lbaas/listeners", "listener")
+POOLS = _octavia("pool", "/lbaas/pools", "pool")
+MEMBERS = _octavia("pool member", "/members", "member")
+MONITORS = _octavia("health monitor", "/lbaas/healthmonitors", "healthmonitor")
+L7_POLICIES = _octavia("L7 policy", "/lbaas/l7policies", "l7policy", "l7policies")
+L7_RULES = _octavia("L7 rule", "/rules", "rule")
+BALANCER_FLAVORS = _octavia("load balancer flavor", "/lbaas/flavors", "flavor")
+FLAVOR_PROFILES = _octavia("flavor profile", "/lbaas/flavorprofiles", "flavorprofile")
+BALANCER_ZONES = _octavia("load balancer zone", "/lbaas/availabilityzones", "availability_zone")
+ZONE_PROFILES = _octavia(
+    "zone profile", "/lbaas/availabilityzoneprofiles", "availability_zone_profile"
+)
+ALARMS = Collection("alarm", "alarming", "/alarms", None, "alarms", filters_by_name=False)
+
 BY_NOUN = {each.noun: each for each in globals().copy().values() if isinstance(each, Collection)}
 
 # Heat's custom constraints that ask whether something exists.

@@ -25,33 +25,9 @@ AWS::ElasticLoadBalancing::LoadBalancer AppCookieStickinessPolicy AvailabilityZo
   Instances LBCookieStickinessPolicy Listeners SecurityGroups Subnets | CanonicalHostedZoneName
   CanonicalHostedZoneNameID DNSName SourceSecurityGroup.GroupName SourceSecurityGroup.OwnerAlias
 AWS::S3::Bucket AccessControl Tags WebsiteConfiguration | DomainName WebsiteURL
-OS::Aodh::Alarm alarm_actions alarm_queues comparison_operator description enabled
-  evaluation_periods insufficient_data_actions insufficient_data_queues matching_metadata meter_name
-  ok_actions ok_queues period query repeat_actions severity statistic threshold time_constraints |
-OS::Aodh::CompositeAlarm alarm_actions alarm_queues composite_rule description enabled
-  insufficient_data_actions insufficient_data_queues ok_actions ok_queues repeat_actions severity
-  time_constraints |
-OS::Aodh::EventAlarm alarm_actions alarm_queues description enabled event_type
-  insufficient_data_actions insufficient_data_queues ok_actions ok_queues query repeat_actions
-  severity time_constraints |
-OS::Aodh::GnocchiAggregationByMetricsAlarm aggregation_method alarm_actions alarm_queues
-  comparison_operator description enabled evaluation_periods granularity insufficient_data_actions
-  insufficient_data_queues metrics ok_actions ok_queues repeat_actions severity threshold
-  time_constraints |
-OS::Aodh::GnocchiAggregationByResourcesAlarm aggregation_method alarm_actions alarm_queues
-  comparison_operator description enabled evaluation_periods granularity insufficient_data_actions
-  insufficient_data_queues metric ok_actions ok_queues query repeat_actions resource_type severity
-  threshold time_constraints |
-OS::Aodh::GnocchiResourcesAlarm aggregation_method alarm_actions alarm_queues comparison_operator
-  description enabled evaluation_periods granularity insufficient_data_actions
-  insufficient_data_queues metric ok_actions ok_queues repeat_actions resource_id resource_type
-  severity threshold time_constraints |
 OS::Aodh::LBMemberHealthAlarm alarm_actions alarm_queues autoscaling_group_id description enabled
   insufficient_data_actions insufficient_data_queues ok_actions ok_queues pool repeat_actions
   severity stack time_constraints |
-OS::Aodh::PrometheusAlarm alarm_actions alarm_queues comparison_operator description enabled
-  insufficient_data_actions insufficient_data_queues ok_actions ok_queues query repeat_actions
-  severity threshold time_constraints |
 OS::Barbican::CertificateContainer certificate_ref intermediates_ref name private_key_passphrase_ref
   private_key_ref | consumers container_ref secret_refs status
 OS::Barbican::GenericContainer name secrets | consumers container_ref secret_refs status

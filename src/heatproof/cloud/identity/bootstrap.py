@@ -15,6 +15,7 @@ ENDPOINTS = (  # A cloud that is older than one of these gains it when it is ope
     ("image", "glance", "/image"),
     ("compute", "nova", "/compute/v2.1"),
     ("network", "neutron", "/network"),
+    ("alarming", "aodh", "/alarming"),
     ("placement", "placement", "/placement"),
     ("block-storage", "cinder", "/volume/v3"),
     ("volumev3", "cinderv3", "/volume/v3"),  # The only name that older clients know.

@@ -82,7 +82,10 @@ def expire_all(state: State, project_id: str | None = None) -> None:
 
 def issue(request: Request, fields: Row) -> Row:
     """Make a token for `user_id` by `methods`, with any scope. Returns the body of the reply."""
-    state = request.state
+    return _describe(request, mint(request.state, fields))
+
+
+def mint(state: State, fields: Row) -> Row:
     expires = state.now + state.settings.token_lifetime_s
     token: Row = validity.UNSCOPED | {"issued": state.now, "expires": expires} | fields
     token["roles"] = validity.roles_of(state, token)
@@ -91,7 +94,7 @@ def issue(request: Request, fields: Row) -> Row:
     while (oldest := next(iter(state.tokens.rows), None)) and not live(state, oldest):
         state.tokens.remove(state.tokens[oldest])
     token |= {"id": state.hex_id() + state.hex_id(), "audit_id": state.hex_id()[:22]}
-    return _describe(request, state.tokens.add(token))
+    return state.tokens.add(token)
 
 
 def validate(request: Request) -> Reply:

@@ -1,0 +1,1 @@
+"""Aodh's alarms."""
