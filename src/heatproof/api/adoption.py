@@ -11,6 +11,7 @@ from heatproof.api.call import Call, Reply
 from heatproof.api.exporting import invalid, map_in
 from heatproof.api.targets import Target
 from heatproof.engine.exporting import SECTIONS, Sealed
+from heatproof.engine.protection import refuse_delete
 from heatproof.model.errors import Busy
 from heatproof.model.goal import Document, Goal
 from heatproof.model.stacks import EVERYTHING, Action
@@ -37,6 +38,7 @@ async def abandon(call: Call, name: str, id: str) -> Reply:
     stack = changes.root_only(target, "Abandoning")
     if stack.operation.running:  # It may be making what the reply would leave out.
         raise Busy(f"stack {stack.name} is busy: it is {stack.operation.status}")
+    refuse_delete(stack, "abandoned")
     exported = exporting.exported(target, with_secrets=True)
     options = await changes.options_for(call, stack, is_delete=True)
     options = dataclasses.replace(options, retain=(EVERYTHING,))

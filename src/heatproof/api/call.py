@@ -103,7 +103,8 @@ class Call:
         else:
             place = stack.place if stack and is_own else self.service.place_of(self.user)
             setting = self.service.setting(place, self.token)
-        return replace(setting, pace=replace(setting.pace, outage_s=0.0))  # Somebody is waiting.
+        pace = replace(setting.pace, outage_s=0.0)  # Somebody is waiting.
+        return replace(setting, pace=pace, user=identity.token.user_name if identity else "")
 
     # What is asked
 

@@ -8,7 +8,7 @@ from heatproof.api import exposure, faults, goals, stacks, targets
 from heatproof.api.admission import overloaded
 from heatproof.api.call import Call, Reply, truth, whole_number
 from heatproof.api.targets import Target
-from heatproof.engine import requests
+from heatproof.engine import protection, requests
 from heatproof.engine.foresight import foresee, immutable_changes
 from heatproof.engine.requests import Options
 from heatproof.model.errors import BadInput
@@ -117,11 +117,13 @@ async def admitted(call: Call, stack: Stack, goal: Goal) -> Graph:
 async def checked(call: Call, stack: Stack, goal: Goal) -> Graph:
     """Refuses what Heat refuses before it answers. Any other fault fails the operation."""
     setting, graph = call.setting(stack), await admitted(call, stack, goal)
-    if _names_the_cloud(graph):
+    if stack.protected or _names_the_cloud(graph):
         stack = replace(stack, site=site_of(call, stack))
-        if missing := (await foresee(setting, stack, graph, Options())).missing:
-            lines = "\n".join(f"{note.resource}: {note.text}" for note in missing)
+        plan = await foresee(setting, stack, graph, Options())
+        if plan.missing:
+            lines = "\n".join(f"{note.resource}: {note.text}" for note in plan.missing)
             raise faults.bad_request(lines, "StackValidationFailed")
+        protection.refuse_plan(stack, plan)
     return graph
 
 
@@ -179,6 +181,7 @@ async def delete(call: Call, name: str, id: str) -> Reply:
         requests.act(setting, stack, Action.DELETE, lending(call, stack), target.path)
         call.service.pool.nudge(stack.id)
     else:
+        protection.refuse_delete(stack)
         options = dataclasses.replace(await options_for(call, stack, is_delete=True), is_final=True)
         set_goal(call, stack, None, setting.graph(stack, None), options)
     return Reply(204)

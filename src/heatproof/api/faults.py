@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from heatproof.api.mistakes import in_heats_terms
 from heatproof.engine.observer import Outage
-from heatproof.model.errors import Busy, HeatproofError, NameTaken
+from heatproof.model.errors import Busy, HeatproofError, NameTaken, Protected
 from heatproof.model.values import Json
 from heatproof.openstack.errors import LoginFailed, Unreachable
 from heatproof.store.errors import StoreError
@@ -63,6 +63,7 @@ def fault_of(error: HeatproofError, region: str | None = None) -> Fault:
     for kind, status, type in (
         (Busy, 409, "ActionInProgress"),
         (NameTaken, 409, "StackExists"),
+        (Protected, 409, "StackProtected"),  # Heat's clients do not show the message of a 403.
         (LoginFailed, 403, "Forbidden"),
     ):
         if isinstance(error, kind):

@@ -10,7 +10,7 @@ from heatproof.engine.contents import environment_of as environment_of
 from heatproof.engine.contents import files_but_environments
 from heatproof.engine.contents import plain as plain
 from heatproof.engine.contents import text_of as text_of
-from heatproof.model.goal import Document, Goal
+from heatproof.model.goal import CARRIED, Document, Goal
 from heatproof.model.values import Json
 from heatproof.template.parser import parse
 from heatproof.template.problems import MASK, Problems
@@ -115,7 +115,7 @@ def _carried(
     }
     return [
         *documents,
-        Document("(the stack's existing parameters)", text_of({"parameters": values})),
+        Document(CARRIED, text_of({"parameters": values})),
     ]
 
 

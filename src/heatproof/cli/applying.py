@@ -5,7 +5,7 @@ from dataclasses import replace
 from heatproof.cli import text
 from heatproof.cli.command import Command
 from heatproof.engine import requests
-from heatproof.engine.foresight import foresee
+from heatproof.engine.foresight import checked_plan as checked_plan
 from heatproof.engine.requests import Options
 from heatproof.engine.setting import Setting
 from heatproof.model.errors import HeatproofError
@@ -13,14 +13,6 @@ from heatproof.model.goal import Goal
 from heatproof.model.stacks import Stack
 from heatproof.plan.graph import Graph
 from heatproof.plan.preview import Preview
-
-
-async def checked_plan(setting: Setting, stack: Stack, graph: Graph, options: Options) -> Preview:
-    plan = await foresee(setting, stack, graph, options)
-    if plan.problems:
-        lines = "".join(f"\n  {text.plain(each.resource)}: {each.text}" for each in plan.problems)
-        raise HeatproofError(f"this cannot be built, and nothing was changed{lines}")
-    return plan
 
 
 async def apply(

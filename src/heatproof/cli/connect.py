@@ -41,4 +41,11 @@ async def connected(store: Store, os_cloud: str | None) -> AsyncIterator[Setting
         place = Place(
             account.identity_url, account.region, account.project_id, account.project_name
         )
-        yield Setting(store, client, place, CATALOGUE, SystemRandom())
+        yield Setting(
+            store,
+            client,
+            place,
+            CATALOGUE,
+            SystemRandom(),
+            user=account.user_name or account.user_id,
+        )

@@ -10,7 +10,7 @@ from heatproof.cli.command import Command
 from heatproof.cli.inspect import details, json_option
 from heatproof.cli.options import cloud_option, timeout_option, yes_option
 from heatproof.cli.state import state
-from heatproof.engine import requests
+from heatproof.engine import protection, requests
 from heatproof.engine.foresight import foresee
 from heatproof.engine.requests import Options
 from heatproof.engine.setting import Setting
@@ -53,6 +53,7 @@ def down(
         if (stack := requests.find_here(setting, name)) is None:
             await command.sweep(setting, name)
             return already_gone()
+        protection.refuse_delete(stack)
         _check_retained(store, stack, retain)
         graph = setting.graph(stack, None)
         if not yes:
@@ -69,6 +70,7 @@ def down(
     with state() as store:
         command = Command(store, os_cloud, as_json)
         if forget and (stack := store.find(name)):
+            protection.refuse_delete(stack, "forgotten")
             if not yes:
                 text.ask(
                     f"Forget {name}, and leave whatever it has in {text.plain(str(stack.place))}?"

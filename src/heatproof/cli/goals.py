@@ -9,13 +9,11 @@ from msgspec.structs import replace
 
 from heatproof.cli.gather import Gatherer, assignment
 from heatproof.model.errors import BadInput
-from heatproof.model.goal import Document, Goal
+from heatproof.model.goal import CARRIED, Document, Goal
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.definitions import Template
 from heatproof.template.load import load
 from heatproof.template.problems import InvalidTemplate
-
-_CARRIED = "(the stack's existing parameters)"
 
 
 class GoalReader:
@@ -71,5 +69,5 @@ class GoalReader:
             for name, parameter in load(earlier, CATALOGUE, stack=None).parameters.items()
             if parameter.given and name in self._declared and not self._declared[name].given
         }
-        carried = Document(_CARRIED, json.dumps({"parameters": values}, indent=1))
+        carried = Document(CARRIED, json.dumps({"parameters": values}, indent=1))
         return replace(goal, environments=(carried, *goal.environments)) if values else goal

@@ -43,6 +43,7 @@ class Executor:
         self._failing: dict[Task, Fail] = {}
         self._confirmed: set[Task] = set()
         self.pauses: dict[Task, Pause] = {}
+        self._waiting: dict[Task, list[Wait]] = {}
 
     @property
     def writing(self) -> bool:
@@ -53,10 +54,7 @@ class Executor:
         return not (self._active or self.writing or self._observer.busy or self._facts.dirty)
 
     def waits(self) -> list[Wait]:
-        plans = self.planner.plans
-        return [
-            step for task in self._active for step in plans[task].steps if isinstance(step, Wait)
-        ]
+        return [wait for waits in self._waiting.values() for wait in waits]
 
     async def settle(self) -> list[Fail]:
         """Plans and records until only the cloud can move things on. Returns what has failed."""
@@ -86,7 +84,12 @@ class Executor:
         self.pauses.pop(task, None)
         for queue in self._sending.values():
             queue.pop(task, None)
-        for step in self.planner.plans[task].steps:
+        steps = self.planner.plans[task].steps
+        if waits := [step for step in steps if isinstance(step, Wait)]:
+            self._waiting[task] = waits
+        elif not any(isinstance(step, Observe) for step in steps):  # A poll is part of the wait.
+            self._waiting.pop(task, None)
+        for step in steps:
             if not isinstance(step, Blocked):
                 self._active[task] = None
             match step:

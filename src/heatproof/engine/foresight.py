@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from heatproof.engine.observer import Observer
+from heatproof.engine.protection import refuse_plan
 from heatproof.engine.redaction import Redactor
 from heatproof.engine.requests import Options, next_operation
 from heatproof.engine.setting import Setting
@@ -48,6 +49,16 @@ async def foresee(setting: Setting, stack: Stack, graph: Graph, options: Options
     return _redacted(plan, graph, facts)
 
 
+async def checked_plan(setting: Setting, stack: Stack, graph: Graph, options: Options) -> Preview:
+    """Refuses a goal that the plan shows cannot be reached."""
+    plan = await foresee(setting, stack, graph, options)
+    refuse_plan(stack, plan)
+    if plan.problems:
+        lines = "".join(f"\n  {each.resource}: {each.text}" for each in plan.problems)
+        raise HeatproofError(f"this cannot be built, and nothing was changed{lines}")
+    return plan
+
+
 async def drain(requests: list[Coroutine[Any, Any, None]]) -> None:
     """One request may add further ones."""
     try:
@@ -80,6 +91,8 @@ def _redacted(plan: Preview, graph: Graph, facts: Facts) -> Preview:
         redact.learn_row(facts.catalogue[row.type], row)
     for note in (*plan.moves, *plan.irreversible, *plan.problems):
         note.text = redact(note.text)
+    for note in plan.problems:
+        note.resource = redact(note.resource)  # Which also makes it fit for a terminal.
     for entry in plan.resources:
         entry.reason = redact(entry.reason)
         for change in entry.changes:

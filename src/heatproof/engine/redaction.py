@@ -21,23 +21,23 @@ class Redactor:
     def learn_goal(self, graph: Graph) -> None:
         for parameter in graph.template.parameters.values() if graph.template else ():
             if parameter.hidden:
-                self._learn(parameter.value)
+                self.learn(parameter.value)
 
     def learn_row(self, kind: ResourceType, row: Object) -> None:
         """Of a structure that draws on a secret, only the secret's own value is known to be one."""
         for key in kind.secret_data:
-            self._learn(row.data.get(key))
+            self.learn(row.data.get(key))
         declared = kind.properties or {}
         for key in row.secret:
             if key in declared and declared[key].refers_to:
                 continue  # It holds an id by now.
             if isinstance(value := row.properties.get(key), str) and len(value) >= _SHORT:
-                self._learn(value)
+                self.learn(value)
 
-    def _learn(self, value: Json) -> None:
+    def learn(self, value: Json) -> None:
         if isinstance(value, dict | list):
             for each in value.values() if isinstance(value, dict) else value:
-                self._learn(each)
+                self.learn(each)
         elif value is not None and not isinstance(value, bool) and (text := str(value).strip()):
             self._secrets |= {text, " ".join(text.split()), repr(text)[1:-1]}
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from heatproof.model.objects import Object
-from heatproof.model.stacks import RESTRICTED, Action, Stack
+from heatproof.model.stacks import Action, Stack
 from heatproof.plan.standing import shown_rows
 from heatproof.resources.base import ResourceType
 
@@ -16,6 +16,7 @@ class ResourceReport(Struct):
     status: str = "INIT_COMPLETE"
     status_reason: str = ""
     physical_id: str | None = None
+    protected: bool = False
 
 
 def resources_of(
@@ -31,13 +32,15 @@ def resources_of(
             row.resource, type, row.status, row.reason, physical_id
         )
     for name, reason in (operation.failures | stack.operation.failures).items():
-        if reason.endswith(RESTRICTED):
+        if (stack.operation if name in stack.operation.failures else operation).was_barred(name):
             continue
         report = reports.setdefault(name, ResourceReport(name, ""))
         if not report.status.endswith("FAILED"):
             first = Action.ADOPT if operation.action is Action.ADOPT else Action.CREATE
             report.status = "UPDATE_FAILED" if report.physical_id else f"{first}_FAILED"
         report.status_reason = reason
+    for report in reports.values() if stack.protected else ():
+        report.protected = stack.protected_since(report.name) is not None
     order = {name: index for index, name in enumerate(operation.resources)}
     listed = [each for each in reports.values() if nested or "/" not in each.name]
     return sorted(

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from heatproof.engine import protection
 from heatproof.engine.setting import Setting
 from heatproof.model.errors import BadInput, Busy, HeatproofError, NameTaken, Overtaken
 from heatproof.model.goal import Goal
@@ -22,6 +23,7 @@ from heatproof.model.stacks import (
     GuestSite,
     Operation,
     Progress,
+    Reviewed,
     Stack,
     StackSnapshot,
 )
@@ -29,6 +31,7 @@ from heatproof.plan.graph import Graph
 from heatproof.plan.removal import with_status
 from heatproof.store.store import Changes, Store
 
+CANCELLED = "cancelled without rollback"
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
 
 
@@ -43,6 +46,8 @@ class Options:
     is_final: bool = True  # If not, it rests on the operation that it follows.
     action: Action | None = None  # In place of the one that the goal implies.
     snapshot: StackSnapshot | None = None  # To take, or to restore.
+    returns_to: int | None = None
+    reviewed: Reviewed | None = None
 
 
 def check_name(name: str) -> None:
@@ -102,6 +107,8 @@ def next_operation(stack: Stack, graph: Graph, options: Options, now: float) -> 
         retain=tuple(dict.fromkeys(retain)) if absent else (),
         resources={name: node.definition.written_type for name, node in graph.nodes.items()},
         restores=options.snapshot.operation if options.snapshot else 0,
+        returns_to=options.returns_to,
+        reviewed=options.reviewed,
     )
 
 
@@ -140,7 +147,9 @@ def set_goal(
         )
     while True:
         now = setting.now()
-        operation = next_operation(stack, graph, options, now)
+        if goal is None:
+            protection.refuse_delete(stack)
+        operation = replace(next_operation(stack, graph, options, now), by=setting.user)
         asked = (
             replace(stack, tags=goal.tags, rolls_back=options.rollback_on_failure)
             if goal
@@ -161,10 +170,12 @@ def set_goal(
             carries_on
             and is_under_way(setting, stack, goal)
             and operation.retain == stack.operation.retain
+            and options.reviewed in (None, stack.operation.reviewed)
         ):
             going_on = replace(
                 stack.operation, started_at=now, timeout_s=options.timeout_s,
                 rollback_on_failure=options.rollback_on_failure,
+                first_started_at=stack.operation.began_at,
             )  # fmt: skip
             changed = store.change(stack, _with(asked, going_on, options), [])
         else:
@@ -206,12 +217,14 @@ def cancel(setting: Setting, stack: Stack, *, roll_back: bool, lent: Access | No
                 f"the {operation.action.lower()} is already applied; only clean-up remains"
             )
         if roll_back:
+            protection.refuse_rollback(store, stack)
             rollback, event = rollback_of(
                 stack, f"the {operation.action.lower()} was cancelled", now
             )
+            rollback = replace(rollback, by=setting.user)
             changed = store.change(stack, replace(asked, operation=rollback), [event])
         else:
-            why = operation.stopping or "cancelled without rollback"
+            why = operation.stopping or CANCELLED
             stopping = replace(operation, stopping=why, rollback_on_failure=False)
             changed = store.change(stack, replace(asked, operation=stopping), [])
         if changed:
@@ -230,11 +243,13 @@ def act(setting: Setting, stack: Stack, action: Action, options: Options, path: 
             raise Busy(f"stack {stack.name} is busy: it is {stack.operation.status}")
         if last.action is Action.DELETE:
             raise HeatproofError(f"stack {stack.name} is {last.status}")
+        if action is Action.DELETE:
+            protection.refuse_delete(stack, path=path)
         operation = Operation(
             number=stack.operation.number + 1, action=action,
             goal=None if action is Action.DELETE else last.goal,
             started_at=setting.now(), timeout_s=last.timeout_s, resources=last.resources,
-            scope=(path,) if path else (),
+            scope=(path,) if path else (), by=setting.user,
         )  # fmt: skip
         told = [] if path else [_started(operation)]
         if changed := setting.store.change(stack, _with(stack, operation, options), told):
@@ -323,6 +338,7 @@ def fail(store: Store, stack: Stack, reason: str) -> None:
 
 def forget(store: Store, stack: Stack) -> None:
     """Drops the record and leaves the cloud alone, for when the cloud itself is gone."""
+    protection.refuse_delete(stack, "forgotten")
     if (lease := store.acquire(stack.id)) is None:
         raise HeatproofError(f"stack {stack.name} is busy: an engine is working on it")
     operation = Operation(

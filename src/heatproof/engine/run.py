@@ -10,12 +10,21 @@ from functools import partial
 from msgspec.structs import replace
 
 from heatproof.engine import inbox, snapshots
+from heatproof.engine.bulletin import Bulletin, note_takeover, request_behind
 from heatproof.engine.executor import Executor
 from heatproof.engine.journal import Journal
 from heatproof.engine.requests import rollback_of
 from heatproof.engine.setting import Setting
 from heatproof.model.objects import Object, Snapshot, State
-from heatproof.model.stacks import DEFAULT_TIMEOUT_S, Action, Operation, Progress, Stack
+from heatproof.model.stacks import (
+    DEFAULT_TIMEOUT_S,
+    ROLLED_BACK,
+    Action,
+    Diagnosis,
+    Operation,
+    Progress,
+    Stack,
+)
 from heatproof.model.steps import Fail, Wait
 from heatproof.plan.context import Phase, Situation
 from heatproof.plan.delivery import after_failure
@@ -35,6 +44,7 @@ class Run:
         self._journal = Journal(setting, lease)
         self._facts = self._journal.facts
         self._executor = Executor(setting, self._journal)
+        self._bulletin = Bulletin(setting.store, self._journal)
         self.redact = self._journal.redact
         self._number = 0  # Of the operation that the graph and the observations are for.
         self._ended = self._is_leaving = self._is_another_users = False
@@ -71,6 +81,7 @@ class Run:
     async def to_the_end(self) -> Stack:
         """Finishes the operation or, if there is none, sweeps."""
         setting, journal, executor = self._setting, self._journal, self._executor
+        note_takeover(setting.store, journal, self._lease, in_service=bool(setting.login))
         self._take_over()
         self._adopt()
         try:
@@ -96,6 +107,7 @@ class Run:
                     self._time_out()
                 elif not (executor.idle and self._move_on()):
                     executor.act(may_write=now < self._deadline and not self._is_leaving)
+                    self._bulletin.post(now, self.waits)
                     await executor.pause(min(self._inbox_at, journal.renew_at))
             while self._is_another_users and executor.writing:
                 self._facts.dirty.clear()
@@ -303,8 +315,14 @@ class Run:
             ):
                 action = operation.action
                 row = replace(row, unhealthy=reason) if row and action is Action.CHECK else row
+            rows = self._facts.rows(("resource", failure.resource))
+            if is_bar := failure.kind.is_bar:
+                action = "DELETE" if operation.action is Action.DELETE else "UPDATE"
+            request_id = "" if is_bar else request_behind(failure.reason, rows, operation.number)
+            diagnosis = {failure.resource: Diagnosis(failure.kind, request_id)}
+            operation = replace(operation, diagnoses=operation.diagnoses | diagnosis)
             changes.events.append(journal.event(failure.resource, f"{action}_FAILED", reason, row))
-            if row and phase is not Phase.SWEEP:
+            if row and phase is not Phase.SWEEP and not is_bar:
                 changes.rows[row.key] = with_status(
                     row, f"{action}_FAILED", self._setting.now(), reason
                 )
@@ -380,7 +398,7 @@ class Run:
         if not self._rolls_back:
             self._ended = self._change(changes, failed)
             return
-        rollback, event = rollback_of(self._stack, f"rolled back after: {failed.reason}", now)
+        rollback, event = rollback_of(self._stack, ROLLED_BACK + failed.reason, now)
         changes.events.append(event)
         if self._change(changes, rollback):
             self._adopt()

@@ -15,7 +15,7 @@ from heatproof.openstack.client import Client
 from heatproof.plan.graph import Graph
 from heatproof.resources.base import ResourceType
 from heatproof.store.store import Store
-from heatproof.template.definitions import StackIdentity
+from heatproof.template.definitions import StackIdentity, Template
 from heatproof.template.load import load
 
 _NO_LOGIN = Reply(Outcome.REFUSED, message="only the service manages a stack's users; use its API")
@@ -41,6 +41,7 @@ class Setting:
     pace: Pace = Pace()
     own: Client | None = None  # With a service's own login.
     login: Access | None = None  # What `client` acts with, in a service.
+    user: str = ""  # The name of whoever is asking.
 
     async def read(self, read: Read) -> Reply:
         if read.service == SOFTWARE_CONFIGS:
@@ -60,8 +61,15 @@ class Setting:
         return self.store.now()
 
     def graph(self, stack: Stack, goal: Goal | None) -> Graph:
-        identity = StackIdentity(stack.name, stack.id, stack.place.project_id, stack.place.region)
-        template = load(goal, self.catalogue, stack=identity) if goal else None
-        graph = Graph(template, self.catalogue, identity)
+        template = template_of(stack, goal, self.catalogue) if goal else None
+        graph = Graph(template, self.catalogue, _identity(stack))
         graph.adoptees = goal.adoptees if goal else {}
         return graph
+
+
+def template_of(stack: Stack, goal: Goal, catalogue: Mapping[str, ResourceType]) -> Template:
+    return load(goal, catalogue, stack=_identity(stack))
+
+
+def _identity(stack: Stack) -> StackIdentity:
+    return StackIdentity(stack.name, stack.id, stack.place.project_id, stack.place.region)

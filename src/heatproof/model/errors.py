@@ -15,6 +15,10 @@ class Overtaken(Busy):
     """Another request came in while this one was being worked out. Nothing was stored."""
 
 
+class Protected(HeatproofError):
+    """The request would delete or replace what is protected. Nothing was stored."""
+
+
 class NameTaken(HeatproofError):
     pass
 

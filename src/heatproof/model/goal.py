@@ -4,6 +4,8 @@ from msgspec import Struct
 
 from heatproof.model.values import Json
 
+CARRIED = "(the stack's existing parameters)"  # Names the environment that an update adds for them.
+
 
 class Document(Struct, frozen=True):
     """A template or environment file. `name` is shown in messages and anchors relative paths."""

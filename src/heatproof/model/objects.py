@@ -37,6 +37,7 @@ class Intent(Struct, frozen=True, kw_only=True, omit_defaults=True):
     status: int = 0  # HTTP's.
     message: str = ""
     tries: dict[Outcome, int] = {}
+    request_id: str = ""
 
 
 class Snapshot(Struct, frozen=True):

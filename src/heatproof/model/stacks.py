@@ -1,5 +1,6 @@
 """Stacks, their operations and their events. Stored as declared, like the ledger's rows."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -8,10 +9,12 @@ from heatproof.model.values import Json
 
 DEFAULT_TIMEOUT_S = 3600.0
 EVERYTHING = "/"  # To retain it is to abandon the stack.
+ROLLED_BACK = "rolled back after: "  # Begins the cause of a rollback that nobody asked for.
 
 
-# Heat's words, after "update" or "replace". This failure leaves the resource's status as it was.
-RESTRICTED = " is restricted for resource."
+def within(path: str, outer: Iterable[str]) -> bool:
+    """Whether the path is one of these, or is inside one."""
+    return any(each == EVERYTHING or f"{path}/".startswith(f"{each}/") for each in outer)
 
 
 class Action(StrEnum):
@@ -38,6 +41,41 @@ class Progress(StrEnum):
     FAILED = "FAILED"
 
 
+class FailureKind(StrEnum):
+    """The last three forbade a step, which was then not tried."""
+
+    REFUSED = "refused"  # By the cloud, the template or a guest.
+    RESTRICTED = "restricted"  # By the environment's `restricted_actions`.
+    PROTECTED = "protected"
+    UNPLANNED = "unplanned"  # The saved plan did not name it.
+
+    @property
+    def is_bar(self) -> bool:
+        return self is not FailureKind.REFUSED
+
+
+class Diagnosis(Struct, frozen=True, omit_defaults=True):
+    kind: FailureKind = FailureKind.REFUSED
+    request_id: str = ""
+
+
+class Reviewed(Struct, frozen=True, omit_defaults=True):
+    """The destructive steps that a saved plan named. Its operation takes no other."""
+
+    plan_id: str
+    leaving: frozenset[str] = frozenset()  # Keys of the objects that may be deleted.
+    uncertain: tuple[str, ...] = ()  # Paths in which anything may be.
+    lasting: tuple[str, ...] = ()  # Paths in which an update may be one that cannot be undone.
+
+
+class Takeover(Struct, frozen=True):
+    """An engine went on with what another had left unfinished."""
+
+    stopped_at: float  # The other's last sign of life.
+    resumed_at: float
+    how: str  # It "died", "froze" (its lease ran out), or was "stopped" as by Ctrl-C.
+
+
 class Operation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Work towards one goal. The actions differ in little but the goal."""
 
@@ -62,6 +100,20 @@ class Operation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cleared: tuple[tuple[str, str], ...] = ()
     restores: int = 0  # The operation that took the snapshot.
     ended_at: float | None = None
+
+    by: str = ""  # The Keystone user who asked for it.
+    first_started_at: float | None = None  # If asking again has moved `started_at`.
+    returns_to: int | None = None  # The earlier revision that its goal is a copy of.
+    reviewed: Reviewed | None = None
+    takeovers: tuple[Takeover, ...] = ()
+    diagnoses: dict[str, Diagnosis] = {}  # By resource: of `failures`, and of failed deletes.
+
+    @property
+    def began_at(self) -> float:
+        return self.first_started_at or self.started_at
+
+    def was_barred(self, path: str) -> bool:
+        return path in self.diagnoses and self.diagnoses[path].kind.is_bar
 
     def covers(self, path: str) -> bool:
         return not self.scope or any(f"{path}/".startswith(f"{each}/") for each in self.scope)
@@ -153,6 +205,11 @@ class Stack(Struct, frozen=True, kw_only=True, omit_defaults=True):
     lent: Access | None = None  # A token for the present operation alone.
     site: GuestSite | None = None
     snapshots: tuple[StackSnapshot, ...] = ()
+    protected: dict[str, float] = {}  # Paths, or EVERYTHING, and since when.
+
+    def protected_since(self, path: str) -> float | None:
+        since = (at for outer, at in self.protected.items() if within(path, [outer]))
+        return max(since, default=None)
 
     @property
     def login(self) -> Access | None:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from heatproof.model.objects import Object
 from heatproof.model.requests import Read, Request
+from heatproof.model.stacks import FailureKind
 from heatproof.model.values import Json
 
 
@@ -48,6 +49,7 @@ class Write:
     deletes: bool = False  # From here on the object may not be chosen.
     releases: bool = False  # It undoes a link that the goal may want back.
     loses: str | None = None  # What it destroys for good.
+    erases: bool = False  # That is the object's data, which protection keeps.
     takes_s: float = 2.0  # How long the cloud may take to show that it has begun.
 
 
@@ -109,6 +111,7 @@ class Fail:
     resource: str
     key: str | None
     reason: str
+    kind: FailureKind = FailureKind.REFUSED
 
     def __str__(self) -> str:
         return f"fail {self.resource}: {self.reason}"

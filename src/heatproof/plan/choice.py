@@ -6,12 +6,13 @@ and the engine consults them to learn whether an object that is in the way will 
 """
 
 from heatproof.model.objects import Object, State
-from heatproof.model.stacks import RESTRICTED, Action
-from heatproof.model.values import UNKNOWN, Json, Properties, Unknown, is_known
+from heatproof.model.stacks import Action
+from heatproof.model.values import UNKNOWN, Json, Properties, Unknown
 from heatproof.plan.context import Choice, Context, Interrupt, Part
 from heatproof.plan.doubt import look_for
 from heatproof.plan.given import Given
 from heatproof.plan.graph import Node
+from heatproof.plan.guards import check_choice
 from heatproof.plan.names import name_key, resolve
 from heatproof.plan.nesting import expand
 from heatproof.plan.scope import Scope
@@ -61,7 +62,7 @@ def choose(context: Context, node: Node) -> Choice:
             judged = [choice]
             break
     choice = next((each for each in judged if each.row), None) or _new(context, node, given, judged)
-    _check_restrictions(context, node, choice, rows)
+    check_choice(context, node, choice, rows)
     choice.parts = _choose_parts(context, node, choice, rows)
     if isinstance(node.kind, Composite):
         choice.wiring, choice.inner = expand(context, node, node.kind, choice.want, choice.row)
@@ -203,15 +204,6 @@ def _surely_differs(old: Json, new: Json) -> bool:
     if isinstance(old, list) and isinstance(new, list):
         return len(old) != len(new) or any(map(_surely_differs, old, new))
     return bool(old != new)
-
-
-def _check_restrictions(context: Context, node: Node, choice: Choice, rows: list[Object]) -> None:
-    restricted = node.definition.restricted_actions
-    if restricted and context.operation.action is not Action.ROLLBACK and is_known(choice.want):
-        retyped = any(r.committed and not r.owner and r.type != node.kind.name for r in rows)
-        action = "replace" if choice.rejected or retyped else "update" if choice.changes else None
-        if action in restricted:
-            raise Refusal(f"{action}{RESTRICTED}")
 
 
 def _choose_parts(context: Context, node: Node, choice: Choice, rows: list[Object]) -> list[Part]:

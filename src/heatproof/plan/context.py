@@ -285,9 +285,8 @@ class View:
             return reply.body
         if reply.outcome is Outcome.NOT_FOUND:
             return None
-        raise Refusal(
-            f"could not read {read.path} from the {read.service} service: {reply.message}"
-        )
+        said = f"{reply.message} [{reply.request_id}]" if reply.request_id else reply.message
+        raise Refusal(f"could not read {read.path} from the {read.service} service: {said}")
 
     def get(self, collection: Collection, id: str) -> Json:
         # A built object does not go back to "unknown" each time that a neighbour is written to.

@@ -24,6 +24,7 @@ from heatproof.plan.choice import choose
 from heatproof.plan.context import Context, Interrupt, Phase, Situation
 from heatproof.plan.doubt import look_for, sweep
 from heatproof.plan.facts import DOUBTFUL, SURPLUS, Task
+from heatproof.plan.guards import Barred, check_staying
 from heatproof.plan.metadata import follow_scope
 from heatproof.plan.removal import deletion_order, refuse_if_used, remove
 from heatproof.plan.scope import Scope
@@ -118,6 +119,8 @@ class Planner:
             result = decide[kind](context, name)
         except Interrupt as interrupt:
             result = [interrupt.step]
+        except Barred as barred:
+            result = [self._barred(task, barred)]
         except Refusal as refusal:
             result = [self._refused(context, str(refusal))]
         finally:
@@ -223,6 +226,7 @@ class Planner:
             elif phase is Phase.SWEEP:
                 step = self._mend(context, row)
             elif (step := look_for(context, row)) is None:
+                check_staying(context, row)
                 self._read_ahead(context, row)
                 step = follow_scope(context, row) if phase is Phase.BUILD else None
         except Interrupt as interrupt:
@@ -312,6 +316,15 @@ class Planner:
         except (EvaluationError, Refusal) as error:
             self.outputs[name] = Output(error=str(error))
         return []
+
+    def _barred(self, task: Task, barred: Barred) -> Fail:
+        """The guarded resource fails first, and then whatever has begun and cannot go on."""
+        if barred.resource not in self.situation.operation.failures:
+            return Fail(barred.resource, None, str(barred), barred.kind)
+        row = self._facts.objects[task[1]] if task[0] == "object" else None
+        resource = row.resource if row else task[1]
+        reason = str(barred) if resource == barred.resource else f"{barred.resource}: {barred}"
+        return Fail(resource, row.key if row else None, reason, barred.kind)
 
     def _refused(self, context: Context, reason: str) -> Step:
         """A twin of ours may be the cause, so look for twins before taking no for an answer."""

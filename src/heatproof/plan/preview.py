@@ -5,13 +5,14 @@ from enum import StrEnum
 from msgspec import Struct
 
 from heatproof.model.objects import Object, State
-from heatproof.model.stacks import RESTRICTED
+from heatproof.model.stacks import FailureKind
 from heatproof.model.steps import Claim, Step
 from heatproof.model.values import Json, Properties, is_known
 from heatproof.plan.choice import choose
 from heatproof.plan.context import Choice, Context, Interrupt, Situation
 from heatproof.plan.exclusion import keeps
 from heatproof.plan.graph import Graph, Node
+from heatproof.plan.guards import Barred, Harm, check
 from heatproof.plan.names import resolve
 from heatproof.plan.removal import early_removals
 from heatproof.resources.collections import BY_CONSTRAINT, SUBNETS
@@ -48,6 +49,7 @@ class Entry(Struct):
     physical_id: str | None = None
     reason: str = ""
     changes: list[Change] = []
+    protected: bool = False
 
 
 class Note(Struct):
@@ -62,6 +64,9 @@ class Preview(Struct):
     problems: list[Note] = []  # The operation would fail on these.
     missing: list[Note] = []  # Of those, names that the cloud does not know.
     for_guests: dict[str, bool] = {}  # Resources that give out an address: whether they must.
+    protected: list[Note] = []  # Of the problems, what protection forbids.
+    leaving: list[str] = []  # Keys of the objects that the goal has no use for.
+    named: dict[str, list[str]] = {}  # By resource: the ids that its names stand for.
 
     @property
     def is_empty(self) -> bool:
@@ -90,8 +95,10 @@ class _Previewer:
             return self.needed or self.plan
         self._describe_all(context.graph)
         for row in list(context.facts.objects.values()):
-            if row.alive and row.id and not row.external and context.leaving(row):
-                self._attempt(row.resource, self._describe_removal, row)
+            if row.alive and not row.external and context.leaving(row):
+                self.plan.leaving.append(row.key)
+                if row.id:
+                    self._attempt(row.resource, self._describe_removal, row)
         return self.needed or self.plan
 
     def _choose(self, context: Context, node: Node) -> Choice:
@@ -138,9 +145,15 @@ class _Previewer:
             return work(*arguments)
         except Interrupt as interrupt:
             self.needed.append(interrupt.step)
+        except Barred as barred:
+            note = Note(barred.resource, str(barred))
+            if barred.kind is FailureKind.RESTRICTED:
+                note.text = f"{note.text.split()[0]} is in the environment's restricted_actions"
+            self.plan.problems.append(note)
+            if barred.kind is FailureKind.PROTECTED:
+                self.plan.protected.append(note)
         except Refusal as refusal:
-            text = str(refusal).replace(RESTRICTED, " is in the environment's restricted_actions")
-            self.plan.problems.append(Note(name, text))
+            self.plan.problems.append(Note(name, str(refusal)))
             if isinstance(refusal, Missing):
                 self.plan.missing.append(self.plan.problems[-1])
         return None
@@ -164,6 +177,9 @@ class _Previewer:
         kind, row = node.kind, choice.row
         old = row or choice.rejected
         entry = Entry(node.name, node.definition.written_type, Verb.CREATE, reason=choice.reason)
+        entry.protected = self.context.situation.stack.protected_since(node.name) is not None
+        if choice.names:
+            self.plan.named[node.name] = sorted(choice.names.values())
         if old and old.id:
             entry.physical_id = kind.physical_id(old)
             entry.changes = [self._change(node, old, choice, key) for key in choice.changes]
@@ -297,6 +313,7 @@ class _Previewer:
 
     def _describe_removal(self, row: Object) -> None:
         context, kind = self.context, self.context.kind(row)
+        check(context, row, Harm.DELETE)
         owner = context.facts.objects.get(row.owner or "")
         retained = context.retained(owner or row)
         if not context.locate(row.resource) and not row.owner and not row.surplus:

@@ -8,6 +8,7 @@ from heatproof.model.steps import Record, Step
 from heatproof.plan.context import Context, View
 from heatproof.plan.doubt import await_intent, give_up
 from heatproof.plan.facts import Facts
+from heatproof.plan.guards import Harm, check
 from heatproof.plan.ordering import untangle
 from heatproof.plan.writes import send
 from heatproof.resources.world import Obstacle, Refusal
@@ -32,6 +33,7 @@ def remove(context: Context, row: Object, why: str = "") -> Step:
             return give_up(context, row)
         if row.id is None or row.external or _has_heir(context, row):
             return Record(replace(row, state=State.GONE))
+        check(context, row, Harm.DELETE)
         if context.retained(row):
             retained = replace(row, state=State.RETAINED)
             return Record(with_status(retained, "DELETE_SKIPPED", now, "retained in the cloud"))
@@ -142,6 +144,7 @@ def early_removals(context: Context, row: Object, why: str) -> list[Object]:
     def visit(used: Object, path: tuple[str, ...]) -> None:
         if context.retained(used):
             raise Refusal(f"{why}, but {used.resource} is to be retained")
+        check(context, used, Harm.DELETE, why)
         for user in context.facts.rows(("needs", used.id)) if used.id else ():
             kind = context.kind(user)
             if not user.alive or user.state is State.PLANNED or user.key in (*path, *found):

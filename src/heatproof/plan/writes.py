@@ -11,6 +11,7 @@ from heatproof.model.steps import Record, Send, Write
 from heatproof.plan.context import Context
 from heatproof.plan.doubt import GRACE_S
 from heatproof.plan.facts import DELETIONS
+from heatproof.plan.guards import Harm, check
 from heatproof.resources.base import ResourceType
 from heatproof.resources.world import Refusal, Waiting
 
@@ -45,6 +46,8 @@ def send(context: Context, row: Object, write: Write) -> Send | Record:
             return Record(replace(row, changed=changed))
     if last:
         _hold_back(context, row, write, last)
+    if write.loses and not write.deletes:
+        check(context, row, Harm.ERASE if write.erases else Harm.LASTING, write.loses)
     intent = Intent(
         digest=digest, does=write.does, subject=write.subject, operation=number,
         first_at=last.first_at if last else now, at=now, tries=last.tries if last else {},
@@ -147,4 +150,5 @@ def _ended(row: Object, reply: Reply, now: float) -> Intent:
         message=message,
         ended_at=now,
         tries=tries,
+        request_id=reply.request_id,
     )

@@ -224,6 +224,10 @@ class ResourceType:
         """What updating these properties destroys for good."""
         return ()
 
+    def update_erases(self, want: Properties, keys: Iterable[str]) -> str | None:
+        """Of that, the loss of the object's data, which protection forbids."""
+        return None
+
     # Actions and signals
 
     def act(self, action: Action, row: Object, body: Json, world: World) -> Write | None:

@@ -159,6 +159,13 @@ class Reading:
             sealed = connection.execute(select(operations.c.sealed).where(this)).scalar_one()
         return self.seal.open(sealed, Operation)
 
+    def operations(self, stack_id: str) -> list[Operation]:
+        """All the earlier ones, oldest first."""
+        query = select(operations.c.sealed).where(operations.c.stack_id == stack_id)
+        with self.database.reading() as connection:
+            rows = connection.scalars(query.order_by(operations.c.number)).all()
+        return [self.seal.open(sealed, Operation) for sealed in rows]
+
     def vouch(self, record: Any) -> str:
         """For a user to keep. They can neither read nor change it."""
         return base64.b64encode(self.seal.close(record)).decode()

@@ -72,6 +72,7 @@ class Lease:
     epoch: int
     until: float
     contested: bool  # The engine that had it before may still be alive.
+    abandoned_at: float | None = None  # When that one last renewed it, if it never gave it back.
 
 
 class Due(NamedTuple):
@@ -274,7 +275,8 @@ class Store(Reading):
             if not directly(connection, _UNRENEWED, [values]).rowcount:
                 return None
         self._held[stack_id] = epoch + 1
-        return Lease(stack_id, epoch + 1, now + LEASE_S, contested=alive)
+        abandoned_at = until - LEASE_S if holder not in (None, self._name) else None
+        return Lease(stack_id, epoch + 1, now + LEASE_S, alive, abandoned_at)
 
     def release(self, lease: Lease) -> None:
         if self._held.get(lease.stack_id) == lease.epoch:

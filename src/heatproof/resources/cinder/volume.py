@@ -154,7 +154,8 @@ class Volume(CloudType):
         path = BACKUPS.url(id_of(copies[0]), "/restore")
         request = Request("volume", "POST", path, {"restore": {"volume_id": row.id}})
         does, loses = f"restore volume {row.id}", "the restore overwrites the volume's data"
-        return _detach(row, body, world) or Write(request, does, settles=(RESTORING,), loses=loses)
+        write = Write(request, does, settles=(RESTORING,), loses=loses, erases=True)
+        return _detach(row, body, world) or write
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         if write := _detach(row, body, world):

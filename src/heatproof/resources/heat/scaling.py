@@ -11,6 +11,7 @@ from typing import ClassVar, NamedTuple
 from msgspec.structs import replace
 
 from heatproof.model.objects import Object
+from heatproof.model.stacks import within
 from heatproof.model.values import Json, Properties, is_known
 from heatproof.resources.base import Mistakes
 from heatproof.resources.heat import batching
@@ -188,7 +189,9 @@ class ScalingGroup(Composite):
         had = set(committed.get("$members", ()))
         added = [name for name in row.properties["$members"] if name not in had]
         reached = len(had) + sum(is_sound(row.resource, name, world) for name in added)
-        lapsed = {"size": min(row.data["size"], reached), "cooldown_s": 0, "cool_at": 0}
+        is_barred = any(map(world.operation.was_barred, world.operation.failures))
+        size = reached if is_barred else min(row.data["size"], reached)  # Or could not remove.
+        lapsed = {"size": size, "cooldown_s": 0, "cool_at": 0}
         return replace(row, data=row.data | lapsed)
 
     def metadata(self, row: Object, world: World) -> Json:
@@ -199,13 +202,17 @@ class ScalingGroup(Composite):
 
 
 def _members(size: int, rolling: Json, site: Site, current: Properties) -> Properties:
-    """Failed members go first, and then the oldest. With `rolling`, some go for stand-ins."""
+    """Failed members go first, then the oldest, and protected ones last.
+
+    With `rolling`, some go for stand-ins.
+    """
     committed = site.committed or {}
     had = set(committed.get("$members", ()))
     pool = sorted(
         {*had, *current.get("$members", ())},
         key=lambda name: (
             site.rolling_back and name in had,
+            any(within(path, [f"{site.path}/{name}"]) for path in site.world.stack.protected),
             is_sound(site.path, name, site.world),
             int(name),
         ),

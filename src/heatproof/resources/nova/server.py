@@ -179,12 +179,15 @@ class Server(CloudType):
             return REPLACE  # Nova cannot rebuild onto or off a root volume.
         return super().effect(key, want, body)
 
+    def update_erases(self, want: Properties, keys: Iterable[str]) -> str | None:
+        keys = set(keys)
+        new_data = "user_data" in keys and want["user_data_update_policy"] == "REBUILD"
+        return "the rebuild erases the server's root disk" if new_data or "image" in keys else None
+
     def update_loses(self, row: Object, want: Properties, keys: Iterable[str]) -> Iterable[str]:
         keys = set(keys)
-        if "image" in keys or (
-            "user_data" in keys and want["user_data_update_policy"] == "REBUILD"
-        ):
-            yield "the rebuild erases the server's root disk"
+        if erased := self.update_erases(want, keys):
+            yield erased
         if "networks" in keys and row.data.get("nova_ports") and not interfaces.left_to_nova(want):
             yield "Nova deletes the ports that it made"
 
@@ -257,7 +260,7 @@ class Server(CloudType):
             id_of(row), "rebuild", fields | ({"adminPass": password} if password else {})
         )
         does, loses = f"restore server {row.id}", "the restore overwrites the server's root disk"
-        return Write(request, does, settles=(RESTORING,), loses=loses)
+        return Write(request, does, settles=(RESTORING,), loses=loses, erases=True)
 
     def adopted(self, row: Object, stated: Mapping[str, str], world: World) -> dict[str, Json]:
         return {"user_data": _digest(row.properties)}
@@ -426,7 +429,7 @@ def _rebuild(row: Object, body: Json, world: World) -> Write | None:
         fields["personality"] = _personality(given)
     request = SERVERS.action(id_of(row), "rebuild", fields, "2.57" if new_data else None)
     loses = "the rebuild erases the server's root disk"
-    return Write(request, f"rebuild server {row.id}", loses=loses)
+    return Write(request, f"rebuild server {row.id}", loses=loses, erases=True)
 
 
 def _change_password(row: Object) -> Write | None:
