@@ -13,7 +13,7 @@ from heatproof.engine.foresight import foresee, immutable_changes
 from heatproof.engine.requests import Options
 from heatproof.model.errors import BadInput
 from heatproof.model.goal import Goal
-from heatproof.model.stacks import Action, GuestSite, Stack
+from heatproof.model.stacks import Action, GuestSite, Repair, Stack
 from heatproof.plan.graph import Graph
 from heatproof.resources.heat.composite import Composite
 from heatproof.template.problems import InvalidTemplate, Kind
@@ -44,6 +44,12 @@ def limits_of(call: Call, stack: Stack) -> tuple[float | None, bool]:
     return timeout_s, rolls_back
 
 
+def repair_of(call: Call) -> Repair | None:
+    """Heat's `converge` has an update compare with the cloud, and not only with the record."""
+    asked = call.json.get("converge")
+    return Repair.CONVERGE if asked is not None and truth("converge", asked) else None
+
+
 async def options_for(call: Call, stack: Stack, *, is_delete: bool = False) -> Options:
     """For a new goal, after which the stack acts as the caller. It may make a trust: call it last.
 
@@ -72,6 +78,8 @@ def draft(call: Call) -> Stack:
     service, name = call.service, call.member("stack_name", str)
     if name is None:
         raise faults.bad_request("No stack name specified")
+    if "converge" in call.json:
+        raise faults.bad_request("converge flag only supported in stack update or its preview.")
     try:
         requests.check_name(name)
     except BadInput as error:
@@ -162,8 +170,9 @@ async def goal_for_update(call: Call, target: Target) -> Goal:
 async def update(call: Call, name: str, id: str) -> Reply:
     target = targets.find_live(call, name, id)
     stack, goal = target.root, await goal_for_update(call, target)
-    graph = await checked(call, stack, goal)
-    set_goal(call, stack, goal, graph, await options_for(call, stack))
+    repair, graph = repair_of(call), await checked(call, stack, goal)
+    options = dataclasses.replace(await options_for(call, stack), repair=repair)
+    set_goal(call, stack, goal, graph, options)
     return ACCEPTED
 
 

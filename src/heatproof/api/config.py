@@ -73,6 +73,14 @@ class Limits(_Section, frozen=True):
     idle_connections: Count = 2000
 
 
+class Drift(_Section, frozen=True):
+    check_every_s: Annotated[float, Meta(ge=0, le=1e9)] = 0.0  # 0 is never.
+
+    def __post_init__(self) -> None:
+        if 0 < self.check_every_s < 1:
+            raise ValueError("check_every_s must be 0, for never, or at least 1")
+
+
 class Config(_Section, frozen=True):
     database: str = ""
     key_file: str = ""
@@ -80,6 +88,7 @@ class Config(_Section, frozen=True):
     api: Api = Api()
     identity: Identity = Identity()
     limits: Limits = Limits()
+    drift: Drift = Drift()
 
 
 def read_config(path: Path | None) -> Config:

@@ -30,7 +30,7 @@ _SECTIONS = {
 async def _plan(call: Call, stack: Stack, goal: Goal) -> tuple[Graph, list[Entry]]:
     graph = await changes.admitted(call, stack, goal)
     stack = replace(stack, site=changes.site_of(call, stack))
-    plan = await foresee(call.setting(stack), stack, graph, Options())
+    plan = await foresee(call.setting(stack), stack, graph, Options(repair=changes.repair_of(call)))
     if plan.problems:
         lines = "\n".join(f"{note.resource}: {note.text}" for note in plan.problems)
         raise faults.bad_request(lines, "StackValidationFailed")

@@ -72,6 +72,7 @@ async def serve(service: Service, listener: socket.socket, ready: Callable[[str]
     connections = Connections(service, App(service, url))
     async with asyncio.TaskGroup() as tasks:
         engine = tasks.create_task(service.pool.run())
+        patrol = tasks.create_task(service.patrol())
         server = await loop.create_server(
             connections,
             sock=listener,
@@ -83,6 +84,7 @@ async def serve(service: Service, listener: socket.socket, ready: Callable[[str]
         ready(url)
         await stopping.wait()
         server.close()
+        patrol.cancel()
         engine.cancel()  # What the last requests ask for is stored, for any engine.
         connections.pre_shutdown()
         await connections.shutdown(_GRACE_S)

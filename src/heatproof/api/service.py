@@ -9,6 +9,7 @@ from heatproof.api import stack_domain
 from heatproof.api.config import Config
 from heatproof.api.metrics import Metrics
 from heatproof.api.policy import read_policy
+from heatproof.engine import patrol
 from heatproof.engine.pool import Pool
 from heatproof.engine.setting import Pace, Setting
 from heatproof.engine.trusts import Trusts
@@ -66,6 +67,10 @@ class Service:
 
     def nudge(self, stack_id: str) -> None:
         self.pool.nudge(stack_id)
+
+    async def patrol(self) -> None:
+        if every_s := self.config.drift.check_every_s:
+            await patrol.run(self.store, self._unattended, every_s)
 
     def place_of(self, user: Identity) -> Place:
         token = user.token

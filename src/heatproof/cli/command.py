@@ -97,8 +97,7 @@ class Command:
     def conclude(self, stack: Stack, *, expected: Progress = Progress.COMPLETE) -> bool:
         """Tells how it ended. True if that is what was asked for."""
         operation, asked = stack.operation, self._asked.operation
-        if self.as_json:
-            text.print_json(details(self.store, stack, reveal=False))
+        self.print_result(stack)
         same_end = operation.action is asked.action is Action.DELETE
         if operation.number != asked.number and not same_end:
             what = operation.cause or f"a later {operation.action.lower()}"
@@ -110,6 +109,10 @@ class Command:
             )
             return False
         return self.tell_end(stack, expected)
+
+    def print_result(self, stack: Stack) -> None:
+        if self.as_json:
+            text.print_json(details(self.store, stack, reveal=False))
 
     def tell_end(self, stack: Stack, expected: Progress = Progress.COMPLETE) -> bool:
         operation = stack.operation

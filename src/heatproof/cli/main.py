@@ -17,6 +17,7 @@ _COMMANDS = {
     "cancel": "unfinished",
     "down": "down",
     "resume": "unfinished",
+    "drift": "drift",
     "list": "inspect",
     "show": "inspect",
     "events": "inspect",

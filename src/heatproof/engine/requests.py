@@ -23,6 +23,7 @@ from heatproof.model.stacks import (
     GuestSite,
     Operation,
     Progress,
+    Repair,
     Reviewed,
     Stack,
     StackSnapshot,
@@ -33,6 +34,10 @@ from heatproof.store.store import Changes, Store
 
 CANCELLED = "cancelled without rollback"
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
+_REPAIRS: dict[Repair | None, str] = {
+    Repair.ASKED: "a repair of drift",
+    Repair.UNATTENDED: "an unattended repair of drift",
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Options:
     snapshot: StackSnapshot | None = None  # To take, or to restore.
     returns_to: int | None = None
     reviewed: Reviewed | None = None
+    repair: Repair | None = None
 
 
 def check_name(name: str) -> None:
@@ -96,6 +102,8 @@ def next_operation(stack: Stack, graph: Graph, options: Options, now: float) -> 
     absent = graph.template is None
     # What an unfinished delete was told to retain stays retained.
     retain = (*(last.retain if last.action is Action.DELETE else ()), *options.retain)
+    heals = stack.shown.status == "CHECK_FAILED" and not absent and not options.action
+    repair = options.repair or (Repair.CHECKED if heals else None)
     return Operation(
         number=number,
         action=options.action
@@ -109,6 +117,8 @@ def next_operation(stack: Stack, graph: Graph, options: Options, now: float) -> 
         restores=options.snapshot.operation if options.snapshot else 0,
         returns_to=options.returns_to,
         reviewed=options.reviewed,
+        repair=repair,
+        cause=_REPAIRS.get(repair, ""),
     )
 
 
@@ -140,7 +150,8 @@ def set_goal(
     options: Options,
 ) -> Stack:
     """Accepted at any time. If the goal is under way already, that operation goes on."""
-    store, follows = setting.store, stack.shown.number
+    is_repair = bool(options.repair and options.repair.keeps_goal)
+    store, follows = setting.store, (stack.operation if is_repair else stack.shown).number
     if stack.access and not setting.own and _has_users(setting, stack):
         raise HeatproofError(
             f"stack {stack.name} has Keystone users, which only the service manages; use its API"
@@ -152,7 +163,7 @@ def set_goal(
         operation = replace(next_operation(stack, graph, options, now), by=setting.user)
         asked = (
             replace(stack, tags=goal.tags, rolls_back=options.rollback_on_failure)
-            if goal
+            if goal and not is_repair
             else stack
         )
         if goal is not None and not stack.operation.number:
@@ -184,7 +195,8 @@ def set_goal(
         if changed:
             return changed
         stack = store.stack(stack.id)
-        if not options.is_final and stack.shown.number != follows:
+        latest = stack.operation if is_repair else stack.shown  # A repair gives way to scaling too.
+        if not options.is_final and latest.number != follows:
             raise Overtaken(f"stack {stack.name} is busy: another request has just changed it")
         if stack.deleted:
             if goal is None:

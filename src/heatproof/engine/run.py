@@ -18,6 +18,7 @@ from heatproof.engine.setting import Setting
 from heatproof.model.objects import Object, Snapshot, State
 from heatproof.model.stacks import (
     DEFAULT_TIMEOUT_S,
+    DRIFTED,
     ROLLED_BACK,
     Action,
     Diagnosis,
@@ -314,7 +315,8 @@ class Run:
                 row and row.surplus
             ):
                 action = operation.action
-                row = replace(row, unhealthy=reason) if row and action is Action.CHECK else row
+                is_unhealthy = action is Action.CHECK and not reason.endswith(DRIFTED)
+                row = replace(row, unhealthy=reason) if row and is_unhealthy else row
             rows = self._facts.rows(("resource", failure.resource))
             if is_bar := failure.kind.is_bar:
                 action = "DELETE" if operation.action is Action.DELETE else "UPDATE"

@@ -9,7 +9,15 @@ from msgspec.structs import replace
 
 from heatproof.engine.software import find_config
 from heatproof.model.goal import Goal
-from heatproof.model.requests import SOFTWARE_CONFIGS, STACK_DOMAIN, Outcome, Read, Reply, Request
+from heatproof.model.requests import (
+    OTHER_STACKS,
+    SOFTWARE_CONFIGS,
+    STACK_DOMAIN,
+    Outcome,
+    Read,
+    Reply,
+    Request,
+)
 from heatproof.model.stacks import Access, Place, Stack
 from heatproof.openstack.client import Client
 from heatproof.plan.graph import Graph
@@ -47,9 +55,21 @@ class Setting:
         if read.service == SOFTWARE_CONFIGS:
             config, _ = find_config(self.store, self.place.project_id, read.path.removeprefix("/"))
             return Reply(Outcome.OK, 200, config) if config else Reply(Outcome.NOT_FOUND, 404)
+        if read.service == OTHER_STACKS:
+            return Reply(Outcome.OK, 200, self._links_beside(read.path))
         if read.service != STACK_DOMAIN:
             return await self.client.read(read)
         return await self.own.read(replace(read, service="identity")) if self.own else _NO_LOGIN
+
+    def _links_beside(self, stack_id: str) -> list[list[str]]:
+        """The id and the ends of each link that another stack of the project has made."""
+        others = (s for s in self.store.stacks_of(self.place.project_id) if s.id != stack_id)
+        return [
+            [row.id, *kind.needs(row.properties, row.seen)]
+            for stack in others
+            for row in self.store.objects(stack.id)
+            if row.alive and row.id and (kind := self.catalogue.get(row.type)) and kind.is_link
+        ]
 
     async def write(self, request: Request, before_send: Callable[[], None]) -> Reply:
         if request.service != STACK_DOMAIN:

@@ -65,6 +65,7 @@ class Object(Struct, frozen=True, kw_only=True, omit_defaults=True):
     properties: Properties = {}  # With names resolved to ids.
     past: tuple[Properties, ...] = ()  # Earlier properties, whose effects may linger.
     changed: tuple[str, ...] = ()  # Properties that count only once they are read back.
+    mended: dict[str, int] = {}  # The operation that took each on as drift.
     secret: tuple[str, ...] = ()  # Properties whose values must not be shown.
     names: dict[str, str] = {}  # What each name resolved to.
     data: dict[str, Json] = {}  # The type's own notes, generated secrets among them.

@@ -9,6 +9,7 @@ from heatproof.model.values import Json
 
 DEFAULT_TIMEOUT_S = 3600.0
 EVERYTHING = "/"  # To retain it is to abandon the stack.
+DRIFTED = " changed behind the stack"  # Ends the reason of a check that failed for no more.
 ROLLED_BACK = "rolled back after: "  # Begins the cause of a rollback that nobody asked for.
 
 
@@ -76,6 +77,19 @@ class Takeover(Struct, frozen=True):
     how: str  # It "died", "froze" (its lease ran out), or was "stopped" as by Ctrl-C.
 
 
+class Repair(StrEnum):
+    """Why an update also undoes drift, which decides how far it goes."""
+
+    ASKED = "asked"  # Only this detaches what others have attached.
+    CONVERGE = "converge"  # Heat's flag.
+    CHECKED = "checked"  # It follows a check that failed. These two mend nothing at a cost in data.
+    UNATTENDED = "unattended"
+
+    @property
+    def keeps_goal(self) -> bool:
+        return self in (Repair.ASKED, Repair.UNATTENDED)
+
+
 class Operation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Work towards one goal. The actions differ in little but the goal."""
 
@@ -99,6 +113,7 @@ class Operation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     paused: tuple[tuple[str, str], ...] = ()  # Each is a resource and a hook.
     cleared: tuple[tuple[str, str], ...] = ()
     restores: int = 0  # The operation that took the snapshot.
+    repair: Repair | None = None
     ended_at: float | None = None
 
     by: str = ""  # The Keystone user who asked for it.

@@ -9,6 +9,7 @@ from heatproof.plan.building import converge
 from heatproof.plan.context import Context
 from heatproof.plan.copies import blank_copy, copies_of
 from heatproof.plan.doubt import await_intent
+from heatproof.plan.drift import refuse_if_drifted
 from heatproof.plan.facts import Facts
 from heatproof.plan.removal import deletion_order, with_status
 from heatproof.plan.standing import shown_rows
@@ -64,6 +65,8 @@ def act(context: Context, row: Object, may_finish: bool) -> Step | None:
             for type, original_id in kind.copies(row, body):
                 if step := _copy(context, row, type, original_id):
                     return step
+    if action is Action.CHECK:
+        refuse_if_drifted(context, row)
     unhealthy = "" if action is Action.CHECK else row.unhealthy
     done = replace(row, acted_in=operation.number, unhealthy=unhealthy, intent=None)
     return Record(with_status(done, f"{action}_COMPLETE", now))

@@ -10,7 +10,7 @@ from heatproof.model.requests import Outcome
 from heatproof.model.stacks import Action
 from heatproof.model.steps import Record, Reserve, Send, Step, Wait
 from heatproof.model.values import Properties
-from heatproof.plan import adopting, copies
+from heatproof.plan import adopting, copies, drift
 from heatproof.plan.choice import choose, differences
 from heatproof.plan.context import Choice, Context, Interrupt, Opened, Part, View
 from heatproof.plan.doubt import await_intent, look_for
@@ -238,7 +238,13 @@ def _update(context: Context, row: Object, world: View) -> Step | None:
             return step
         if step := copies.begin_restore(context, row):
             return step
-        if write := kind.update(row, body, world) or copies.restore(context, row, body, world):
+        drifted = drift.to_mend(context, row, body, world)
+        if step := drift.take_on(context, row, drifted):
+            return step
+        # What others have done goes first, unless it may be left from the row's own past.
+        undo = next((each.undo for each in drifted if each.undo), None)
+        write = (None if row.past else undo) or kind.update(row, body, world) or undo
+        if write := write or copies.restore(context, row, body, world):
             return send(context, row, write)
     if row.built_in == number:
         return None

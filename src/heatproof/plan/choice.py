@@ -149,7 +149,7 @@ def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
         worthless = kind.replace_if_failed or row.seen is None
         if worthless and (failure := kind.failure(row, body)):
             return rejected(failure)
-        if kind.always_replaced(want):
+        if kind.always_replaced(want) and not (operation.repair and operation.repair.keeps_goal):
             return rejected("its replacement_policy is REPLACE_ALWAYS")
     choice.changes = {key: kind.effect(key, want, body) for key in keys}
     if row.built_in < row.chosen_in < operation.number and row.past:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from heatproof.model.objects import Object, State
-from heatproof.model.stacks import Action, FailureKind, Reviewed, Stack, within
+from heatproof.model.stacks import Action, FailureKind, Repair, Reviewed, Stack, within
 from heatproof.model.values import is_known
 from heatproof.plan.context import Choice, Context, Phase
 from heatproof.plan.graph import Node
@@ -76,6 +76,8 @@ def check(context: Context, row: Object, harm: Harm, why: str = "") -> None:
         and not _is_named(operation.reviewed, row, harm)
     ):
         kind, rule = FailureKind.UNPLANNED, "the saved plan does not say so"
+        if operation.repair is Repair.UNATTENDED:
+            rule = "an unattended repair destroys nothing"
     else:
         return
     try:
@@ -87,13 +89,17 @@ def check(context: Context, row: Object, harm: Harm, why: str = "") -> None:
     raise Barred(kind, row.resource, f"it would be {harm}{because}, and {rule}")
 
 
+def check_restriction(node: Node, verb: str | None) -> None:
+    if verb in node.definition.restricted_actions:  # Heat's clients match these words.
+        raise Barred(FailureKind.RESTRICTED, node.name, f"{verb} is restricted for resource.")
+
+
 def check_choice(context: Context, node: Node, choice: Choice, rows: Sequence[Object]) -> None:
     action, restricted = context.operation.action, node.definition.restricted_actions
     if restricted and action is not Action.ROLLBACK and is_known(choice.want):
         retyped = any(r.committed and not r.owner and r.type != node.kind.name for r in rows)
         verb = "replace" if choice.rejected or retyped else "update" if choice.changes else None
-        if verb in restricted:  # Heat's clients match these words.
-            raise Barred(FailureKind.RESTRICTED, node.name, f"{verb} is restricted for resource.")
+        check_restriction(node, verb)
     if not is_guarded(context):
         return
     for row in rows:

@@ -8,8 +8,10 @@ from heatproof.model.objects import Object, State
 from heatproof.model.stacks import FailureKind
 from heatproof.model.steps import Claim, Step
 from heatproof.model.values import Json, Properties, is_known
+from heatproof.plan import drift
 from heatproof.plan.choice import choose
 from heatproof.plan.context import Choice, Context, Interrupt, Situation
+from heatproof.plan.drift_words import HIDDEN, readable
 from heatproof.plan.exclusion import keeps
 from heatproof.plan.graph import Graph, Node
 from heatproof.plan.guards import Barred, Harm, check
@@ -22,7 +24,7 @@ from heatproof.resources.world import Missing, Refusal, Waiting
 from heatproof.template.definitions import Parameter
 from heatproof.template.schema import REPLACE
 
-HIDDEN, NOT_KNOWN = "(hidden)", "(known later)"
+NOT_KNOWN = "(known later)"
 
 
 class Verb(StrEnum):
@@ -85,6 +87,7 @@ class _Previewer:
         self.needed: list[Step] = []
         self.early: dict[str, str] = {}  # Why an object is deleted before the commit, by key.
         self.inherited: set[str] = set()
+        self.drifted: dict[str, list[drift.Finding]] = {}  # By resource, if it is to be repaired.
         rows = situation.facts.objects.values()
         self.earlier_names = {name: id for row in rows for name, id in row.names.items()}
 
@@ -104,7 +107,18 @@ class _Previewer:
     def _choose(self, context: Context, node: Node) -> Choice:
         """What cannot be chosen yet counts as new, so that one pass asks for all that it can."""
         choice: Choice = self._attempt(node.name, choose, context, node)
+        if choice and choice.row and context.operation.repair:
+            self._attempt(node.name, self._find_drift, node, choice, choice.row)
         return choice or Choice({}, pending=True)
+
+    def _find_drift(self, node: Node, choice: Choice, row: Object) -> None:
+        context, found = self.context, self.drifted.setdefault(node.name, [])
+        for each in filter(None, (row, *(part.row for part in choice.parts))):
+            for finding in drift.foreseen(context, each):
+                found.append(readable(context, each, finding))
+                if each is row and finding.property:  # Others will see it as it should be.
+                    kept = {finding.property: finding.expected}
+                    choice.body = row.seen | (kept if finding.property in row.seen else {})
 
     def _choose_all(self, graph: Graph) -> None:
         for name, parameter in (graph.template.parameters if graph.template else {}).items():
@@ -228,8 +242,15 @@ class _Previewer:
         losses = list(kind.update_loses(row, choice.want, choice.changes))
         if not choice.certain and (loss := kind.delete_loses(row)):
             losses.append(f"if it is replaced, {loss}")
-        self.plan.irreversible += [Note(node.name, loss) for loss in losses]
-        if choice.changes:
+        drifted = [f for f in self.drifted.get(node.name, ()) if f.property not in choice.changes]
+        losses += [each.loses for each in drifted if each.loses]
+        self.plan.irreversible += [Note(node.name, loss) for loss in dict.fromkeys(losses)]
+        for each in drifted:
+            if each.property and each.kind is not drift.Kind.ATTACHED:
+                entry.changes.append(Change(each.property, each.found, each.expected, False))
+            else:
+                entry.reason = f"has to {each.undo.does}" if each.undo else each.note
+        if choice.changes or drifted:
             return Verb.UPDATE if choice.certain else Verb.MAY_REPLACE
         if any(part.row is None for part in choice.parts):
             lacking = next(part.type for part in choice.parts if part.row is None)

@@ -21,6 +21,7 @@ from heatproof.model.stacks import Action
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.collections import Collection
+from heatproof.resources.comparing import Pair, Stray
 from heatproof.resources.references import referenced_ids
 from heatproof.resources.world import Refusal, World
 from heatproof.template.schema import OnChange, Property
@@ -113,6 +114,10 @@ class ResourceType:
     signalled_when_suspended: ClassVar[bool] = False
     retainable: ClassVar[bool] = True  # As a part, it stays if its main object does.
     restored_properties: ClassVar[tuple[str, ...]] = ()  # A restore stands in for their update.
+
+    @property
+    def noun(self) -> str:
+        return self.collection.noun if self.collection else self.name
 
     # The template
 
@@ -227,6 +232,15 @@ class ResourceType:
     def update_erases(self, want: Properties, keys: Iterable[str]) -> str | None:
         """Of that, the loss of the object's data, which protection forbids."""
         return None
+
+    # Drift
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        """The properties that it can read back. For the others, `update` is asked."""
+        return {}
+
+    def strays(self, row: Object, body: Json, world: World) -> Iterable[Stray]:
+        return ()
 
     # Actions and signals
 

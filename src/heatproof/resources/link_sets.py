@@ -12,6 +12,7 @@ from heatproof.model.requests import Request
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import ResourceType
+from heatproof.resources.comparing import Pair, those_held
 from heatproof.resources.world import Refusal, World
 
 
@@ -79,6 +80,20 @@ class HoldsLinks(ResourceType):
         undoing = (self._undo(link, row, world) for link in made if link not in wanted)
         return next(filter(None, undoing), None)
 
+    def compare_links(self, row: Object, world: World) -> dict[str, Pair]:
+        """Each list of links, and those of its entries that are there."""
+
+        def exists(key: str, entry: Json) -> bool:
+            without, alone = (self.links(row.properties | {key: e}, row.id) for e in ([], [entry]))
+            return all(self.exists(link, world) for link in alone if link not in without)
+
+        lists = {key: listed(row.properties, key) for key in row.properties}
+        return {
+            key: those_held(entries, [each for each in entries if exists(key, each)])
+            for key, entries in lists.items()
+            if entries
+        }
+
     def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
         # One that was removed is forgotten, unless a late request may yet bring it back.
         doubtful = row.in_doubt(world.now)
@@ -99,6 +114,9 @@ class LinkSet(HoldsLinks):
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         return self.next_link(row, world)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        return self.compare_links(row, world)
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         undoing = (self._undo(link, row, world, deletes=True) for link in self._made(row, world))

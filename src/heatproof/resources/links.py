@@ -12,6 +12,7 @@ from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json
 from heatproof.resources.base import mark_text
 from heatproof.resources.collections import FLOATING_IPS, PORTS, SERVERS, VOLUMES
+from heatproof.resources.comparing import Stray
 from heatproof.resources.world import Refusal, Waiting, World
 
 PORT, VOLUME, DEVICE = "port", "volume", "device"
@@ -42,6 +43,24 @@ def made_by_us(world: World, claim: Claim, holder_id: str) -> bool:
     return bool(world.ours(holder_id)) or any(
         holder_id in (row.id, row.properties.get("instance_uuid")) for row in world.holders(claim)
     )
+
+
+def servers_of(holders: list[Object]) -> set[str]:
+    """The ids that these rows stand for or name, among which are their servers'."""
+    named = (each for row in holders for each in row.properties.values() if isinstance(each, str))
+    return {*named, *(row.id for row in holders if row.id)}
+
+
+def misplaced(kind: str, body: Json, server_ids: list[str], world: World) -> list[Stray]:
+    """Of a port or volume that the stack attaches: its attachments to any other server."""
+    holders = [row for row in world.holders(Claim(kind, body["id"])) if row.alive]
+    strays, wanted = [], servers_of(holders)
+    for id in server_ids if holders and not body.get("multiattach") else ():
+        if server := id not in wanted and world.get(SERVERS, id):
+            await_server(server)
+            undo = detach_port(id, body["id"]) if kind == PORT else detach_volume(server, body)
+            strays.append(Stray(None, f"to server {id}", undo, in_the_way=True))
+    return strays
 
 
 def attach_port(server_id: str, port: Json, tag: str | None) -> Write:

@@ -13,6 +13,7 @@ from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Mistakes, ResourceType, known
 from heatproof.resources.collections import PROJECTS, Collection
+from heatproof.resources.comparing import Pair
 from heatproof.resources.world import Refusal, World, require
 from heatproof.template.schema import UPDATE, Integer, Property, String
 
@@ -66,6 +67,10 @@ class Quota(ResourceType):
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         limits = row.data.get("before", {}) | _limits(row.properties)
         return self._set(row, body, limits, deletes=False)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        limits = _limits(row.properties).items()
+        return {key: Pair(limit, body.get(key, limit)) for key, limit in limits}
 
     def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
         before = row.data.get("before", {})

@@ -9,12 +9,16 @@ from typing import ClassVar, Literal
 from msgspec.structs import replace
 
 from heatproof.model.objects import Object
+from heatproof.model.stacks import Action
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties, is_known
 from heatproof.resources.base import CloudType, Release, id_of, mark_text, name_of
 from heatproof.resources.collections import Collection
+from heatproof.resources.comparing import SAME, Pair, loosely, named
 from heatproof.resources.world import Refusal, World
 from heatproof.template.schema import UPDATE
+
+_WORDED = "worded"
 
 
 class RecordType(CloudType):
@@ -131,6 +135,47 @@ class RecordType(CloudType):
     def one_way(self, fields: Properties, body: Json) -> str | None:
         """Why no rollback can take back a write of these fields."""
         return None
+
+    # Drift
+
+    def _pairs(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        """A field that the cloud does not show cannot be compared."""
+        fields, shown, pairs = self.fields(row, world), self.unmarked(row, body), {}
+        for key in filter(self.is_field, row.properties):
+            name = self.renamed.get(key, key)
+            is_cleared = name in self.cleared and row.properties[key] == self.cleared[name]
+            if name in shown and (name in fields or is_cleared):
+                pairs[key] = loosely(fields.get(name, row.properties[key]), shown[name])
+        return pairs
+
+    def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
+        """Notes what the cloud has just read back in words of its own, which is no drift."""
+        given, is_new = row.properties, row.seen is None
+        if world.operation.action is Action.ADOPT or not (is_new or row.past):
+            return {}
+        earlier = row.data.get(_WORDED, {})
+        worded = {
+            key: [want, have]
+            for key, (want, have, *_) in self._pairs(row, body, world).items()
+            if want != have
+            if is_new
+            or earlier.get(key) == [want, have]
+            or any(each.get(key) != given[key] for each in row.past)
+        }
+        return {_WORDED: worded} if worded or earlier else {}
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        declared, pairs = self.properties or {}, self._pairs(row, body, world)
+        seen, shown = self.unmarked(row, row.seen or body), self.unmarked(row, body)
+        for key, (want, have, *_) in pairs.items():
+            name = self.renamed.get(key, key)
+            is_fixed = key in declared and declared[key].on_change is not UPDATE
+            as_made = is_fixed and seen.get(name) == shown[name]
+            if as_made or row.data.get(_WORDED, {}).get(key) == [want, have]:
+                pairs[key] = Pair(want, want)
+        if "name" in declared and "name" in body and not row.properties.get("name"):
+            pairs |= named(row, body["name"])
+        return dict.fromkeys(filter(self.is_field, row.properties), SAME) | pairs
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         does = f"delete {self.collection.noun} {row.id}"

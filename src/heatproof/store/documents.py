@@ -11,6 +11,7 @@ from heatproof.store.tables import documents
 
 Record = TypeVar("Record")
 SNAPSHOT = "snapshot"  # What a stack's snapshot shows. It goes with the stack.
+DRIFT = "drift"  # Its last check, which goes with it too.
 
 
 def _this(kind: str, id: str) -> ColumnElement[bool]:

@@ -22,7 +22,7 @@ from heatproof.model.objects import Object
 from heatproof.model.stacks import Event, Stack
 from heatproof.store.database import Database
 from heatproof.store.direct import directly
-from heatproof.store.documents import SNAPSHOT, Documents
+from heatproof.store.documents import DRIFT, SNAPSHOT, Documents
 from heatproof.store.engines import Engines
 from heatproof.store.errors import LeaseLost
 from heatproof.store.presence import Presence
@@ -163,6 +163,14 @@ class Store(Reading):
                 self._add_events(connection, new.id, told)
         return changed
 
+    def tell(self, stack: Stack, told: Sequence[Event]) -> bool:
+        """Adds events, and wakes no engine. False if the stack has changed since it was read."""
+        values = {"stack": stack.id, "expected": stack.revision, "revision": stack.revision}
+        with self.database.writing() as connection:
+            if is_current := bool(connection.execute(_AT_REVISION, values).rowcount):
+                self._add_events(connection, stack.id, told)
+        return is_current
+
     def _change(self, connection: Connection, old: Stack, new: Stack) -> Stack | None:
         new = replace(new, revision=old.revision + 1)
         values = {
@@ -183,7 +191,7 @@ class Store(Reading):
             connection.execute(_ADD_OPERATION, past)
         if new.deleted:  # Goals hold secrets, and nothing can return to them now.
             connection.execute(delete(goals).where(goals.c.stack_id == old.id))
-            shown = (documents.c.kind == SNAPSHOT) & (documents.c.owner == old.id)
+            shown = documents.c.kind.in_((SNAPSHOT, DRIFT)) & (documents.c.owner == old.id)
             connection.execute(delete(documents).where(shown))
         return new
 

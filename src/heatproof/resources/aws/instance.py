@@ -11,11 +11,17 @@ from heatproof.model.values import Json, Properties
 from heatproof.resources.aws import instance_schema
 from heatproof.resources.aws.instance_schema import UPDATABLE, as_server
 from heatproof.resources.base import Attribute, Mistakes, Release, ResourceType, attributes
+from heatproof.resources.comparing import Pair, Stray
 from heatproof.resources.nova import server_schema
 from heatproof.resources.nova.server import Server
 from heatproof.resources.world import World
 
 _SERVER = Server()
+_COMPARED = UPDATABLE | {
+    "ImageId": "image",
+    **dict.fromkeys(("SecurityGroups", "SecurityGroupIds"), "security_groups"),
+    **dict.fromkeys(("Volumes", "BlockDeviceMappings"), "block_device_mapping_v2"),
+}
 
 
 def _translated(row: Object) -> Object:
@@ -24,7 +30,7 @@ def _translated(row: Object) -> Object:
         row,
         properties=as_server(row.properties),
         past=tuple(map(as_server, row.past)),
-        changed=tuple(UPDATABLE.get(key, key) for key in row.changed),
+        changed=tuple(_COMPARED.get(key, key) for key in row.changed),
         committed=committed and replace(committed, properties=as_server(committed.properties)),
     )
 
@@ -72,7 +78,7 @@ class Instance(Server):
         return _SERVER.learn(_translated(row), body, world)
 
     def update_loses(self, row: Object, want: Properties, keys: Iterable[str]) -> Iterable[str]:
-        keys = [UPDATABLE.get(key, key) for key in keys]
+        keys = [_COMPARED.get(key, key) for key in keys]
         return _SERVER.update_loses(_translated(row), as_server(want), keys)
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
@@ -83,6 +89,14 @@ class Instance(Server):
 
     def repair(self, row: Object, body: Json, world: World) -> Write | None:
         return None  # Nothing that can be updated calls for a rebuild.
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        pairs = _SERVER.compare(_translated(row), body, world)
+        given = [key for key in _COMPARED if row.properties.get(key) and _COMPARED[key] in pairs]
+        return {key: pairs[_COMPARED[key]] for key in given} | {"name": pairs["name"]}
+
+    def strays(self, row: Object, body: Json, world: World) -> Iterable[Stray]:
+        return [s._replace(property=None) for s in _SERVER.strays(_translated(row), body, world)]
 
     def restore(self, row: Object, body: Json, copies: list[Object], world: World) -> Write | None:
         return _SERVER.restore(_translated(row), body, copies, world)

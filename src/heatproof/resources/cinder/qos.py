@@ -8,6 +8,7 @@ from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import id_of, known, name_of
 from heatproof.resources.collections import QOS_SPECS, VOLUME_TYPES
+from heatproof.resources.comparing import Pair, its_keys
 from heatproof.resources.link_sets import LinkSet, listed
 from heatproof.resources.records import RecordType, map_changes, texts
 from heatproof.resources.world import World
@@ -47,6 +48,10 @@ class QoSSpecs(RecordType):
             request = Request("volume", "PUT", QOS_SPECS.url(id, "/delete_keys"), {"keys": keys})
             return Write(request, f"remove keys of QoS spec {id}")
         return None
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        have = {**body["specs"], "consumer": body["consumer"]}
+        return {"specs": its_keys(texts(row.properties["specs"]), have)}
 
 
 class QoSAssociation(LinkSet):

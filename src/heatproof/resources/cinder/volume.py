@@ -19,6 +19,7 @@ from heatproof.resources.base import (
     name_of,
 )
 from heatproof.resources.collections import BACKUPS, SERVERS, SNAPSHOTS, VOLUME_TYPES, VOLUMES
+from heatproof.resources.comparing import SAME, Pair, Stray, named
 from heatproof.resources.copies import VolumeBackup
 from heatproof.resources.world import Refusal, Waiting, World, require
 from heatproof.template.schema import FORBID, UPDATE, Boolean, Integer, Map, OnChange, String
@@ -145,6 +146,25 @@ class Volume(CloudType):
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         return _update_labels(row, body) or _update_storage(row, body, world)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        given, metadata = row.properties, _metadata(row.properties)
+        have = {
+            key: value
+            for key, value in body["metadata"].items()
+            if key in metadata or key not in (*_CINDERS_OWN_KEYS, _MARK_KEY, "src_backup_id")
+        }
+        found = {
+            "description": body["description"] or "",
+            "size": body["size"],
+            "read_only": body["metadata"].get("readonly") == "True",
+        }
+        pairs = {key: Pair(given[key], found[key]) for key in found if key in given}
+        pairs["metadata"] = Pair(metadata, have) if metadata else SAME
+        return pairs | named(row, body["name"])
+
+    def strays(self, row: Object, body: Json, world: World) -> Iterable[Stray]:
+        return links.misplaced(links.VOLUME, body, links.attached_to(body), world)
 
     def copies(self, row: Object, body: Json) -> list[tuple[str, str]]:
         return [(VolumeBackup.name, id_of(row))]

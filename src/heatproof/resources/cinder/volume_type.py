@@ -9,6 +9,7 @@ from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Mistakes, ResourceType, id_of, known
 from heatproof.resources.collections import VOLUME_TYPES
+from heatproof.resources.comparing import Pair, its_keys
 from heatproof.resources.records import RecordType, ever, map_changes, texts
 from heatproof.resources.world import Refusal, World
 from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, String
@@ -44,6 +45,10 @@ class VolumeType(RecordType):
         """Access comes first, since only a private type's can be changed."""
         access = None if body["is_public"] else _update_access(row, world)
         return access or super().update(row, body, world) or _update_specs(row, body)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        specs = its_keys(texts(row.properties.get("metadata")), body.get("extra_specs") or {})
+        return super().compare(row, body, world) | {"metadata": specs}
 
 
 def _update_access(row: Object, world: World) -> Write | None:

@@ -11,6 +11,7 @@ from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import CloudType, Mistakes, id_of, known, mark_as_id, name_of
 from heatproof.resources.collections import IMAGES
+from heatproof.resources.comparing import Pair, its_keys, named
 from heatproof.resources.records import ever, map_changes, texts
 from heatproof.resources.world import Waiting, World
 from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, String
@@ -125,6 +126,13 @@ class WebImage(CloudType):
         # Members come first, since only a shared image's can be changed.
         members = _update_members(row, world) if body["visibility"] == "shared" else None
         return members or _update_fields(row, body, world)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        given, have = row.properties, {**body, "tags": sorted(body["tags"])}
+        pairs = {k: Pair(want, have.get(k)) for k, want in _fields(row).items() if k in given}
+        pairs["active"] = Pair(given["active"], body["status"] == "active")
+        pairs["extra_properties"] = its_keys(texts(given["extra_properties"]), body)
+        return pairs | named(row, body["name"])
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         """Protection stops no rollback, and does not hold for an image that was never built."""

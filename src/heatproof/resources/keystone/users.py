@@ -9,6 +9,7 @@ from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Attribute, Mistakes, attributes, id_of, known
 from heatproof.resources.collections import DOMAINS, GROUPS, PROJECTS, ROLES, USERS, Collection
+from heatproof.resources.comparing import Pair
 from heatproof.resources.keystone.base import DESCRIPTION, DOMAIN, ENABLED, TEXT, KeystoneType
 from heatproof.resources.link_sets import HoldsLinks, LinkSet, listed
 from heatproof.resources.world import World
@@ -69,6 +70,9 @@ class _Actor(_Grants, KeystoneType):
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         return super().update(row, body, world) or self.next_link(row, world)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        return super().compare(row, body, world) | self.compare_links(row, world)
 
 
 class User(_Actor):

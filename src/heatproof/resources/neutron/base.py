@@ -10,6 +10,7 @@ from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Mistakes, id_of
 from heatproof.resources.collections import PORTS, Collection
+from heatproof.resources.comparing import SAME, Pair, loosely
 from heatproof.resources.records import RecordType
 from heatproof.resources.world import Refusal, Waiting, World
 from heatproof.template.schema import UPDATE, Boolean, List, Map, String
@@ -63,6 +64,23 @@ class NeutronType(RecordType):
 
     def settled(self, row: Object) -> tuple[str, ...]:
         return tuple(key for key in row.changed if key not in ("tags", *self.not_sent))
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        pairs, given = super().compare(row, body, world), row.properties
+        if "tags" in given and "tags" in body:
+            pairs["tags"] = Pair(sorted(set(given["tags"])), sorted(body["tags"]))
+        if any("target_tenant" in each.properties for each in world.rows(("needs", id_of(row)))):
+            pairs |= dict.fromkeys(("shared", "router_external"), SAME)  # An RBAC policy decides.
+        return pairs | {"value_specs": self._compare_specs(row, body)}
+
+    def _compare_specs(self, row: Object, body: Json) -> Pair:
+        shown, specs = self.unmarked(row, body), row.properties.get("value_specs", {})
+        found = {key: loosely(want, shown.get(key, want)).found for key, want in specs.items()}
+        if not (fields := {key: want for key, want in specs.items() if found[key] != want}):
+            return SAME
+        home = self.home(row)
+        does = f"set {', '.join(fields)} of {home.noun} {row.id}"
+        return Pair(specs, found, Write(home.put(id_of(row), fields), does))
 
     def _update_tags(self, row: Object, body: Json) -> Write | None:
         tags = row.properties.get("tags", [])

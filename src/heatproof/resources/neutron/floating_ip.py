@@ -17,6 +17,7 @@ from heatproof.resources.base import (
     known,
 )
 from heatproof.resources.collections import FLOATING_IPS
+from heatproof.resources.comparing import SAME, Pair
 from heatproof.resources.neutron.base import NeutronType
 from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.router import ROUTE_OUT
@@ -89,6 +90,13 @@ class FloatingIP(NeutronType):
         ):
             return links.unbind_floating_ip(body)
         return super().update(row, body, world)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        pairs = super().compare(row, body, world) | dict.fromkeys(self.not_sent, SAME)
+        for key in filter(row.properties.get, self.not_sent):
+            if row.properties[key] != body[key]:
+                return pairs | {key: Pair(row.properties[key], body[key], is_link=True)}
+        return pairs
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         if properties.get("port_id"):

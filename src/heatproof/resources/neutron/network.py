@@ -16,6 +16,7 @@ from heatproof.resources.base import (
     known,
 )
 from heatproof.resources.collections import NETWORKS, SEGMENTS, SUBNETS
+from heatproof.resources.comparing import Pair
 from heatproof.resources.neutron.base import (
     ADMIN_STATE_UP,
     NAME,
@@ -184,6 +185,12 @@ class Subnet(NeutronType):
                 spans = [(first, split - 1), (split + 1, last)]
             return [{"start": str(a), "end": str(b)} for a, b in spans if int(a) <= int(b)]
         return super().default(field, row, body, world)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        pairs, servers = super().compare(row, body, world), row.properties["dns_nameservers"]
+        if set(servers) == set(body["dns_nameservers"]):  # Guests ask them in this order.
+            pairs["dns_nameservers"] = Pair(servers, body["dns_nameservers"])
+        return pairs
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         network, cidr = properties.get("network"), properties.get("cidr")

@@ -10,6 +10,7 @@ from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties, is_known
 from heatproof.resources.base import Mistakes, known
 from heatproof.resources.collections import ADDRESS_SCOPES, SUBNET_POOLS
+from heatproof.resources.comparing import SAME, Pair
 from heatproof.resources.link_sets import listed
 from heatproof.resources.neutron.base import NAME, TAGS, NeutronType
 from heatproof.resources.records import unchanged
@@ -118,3 +119,8 @@ class SubnetPool(NeutronType):
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         stuck = _shrinks(row.properties, body)
         return super().update(unchanged(row, "prefixes") if stuck else row, body, world)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        """Neutron merges prefixes that adjoin. A pool can only have grown."""
+        pairs = super().compare(row, body, world)
+        return pairs if _shrinks(row.properties, body) else pairs | {"prefixes": SAME}

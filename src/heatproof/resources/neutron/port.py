@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterable
 
+from msgspec.structs import replace
+
 from heatproof.model.objects import Object
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
@@ -24,6 +26,7 @@ from heatproof.resources.collections import (
     SERVERS,
     SUBNETS,
 )
+from heatproof.resources.comparing import SAME, Pair, Stray
 from heatproof.resources.neutron import addresses
 from heatproof.resources.neutron.base import (
     ADMIN_STATE_UP,
@@ -188,6 +191,24 @@ class Port(NeutronType):
         if wanted is not None:
             return self._set_addresses(row, body, wanted, world)
         return super().update(row, body, world)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        pairs, given = super().compare(row, body, world), row.properties
+        is_held = world.holders(Claim(links.PORT, id_of(row)))
+        for key in ("device_id", "device_owner", "dns_name"):  # Whatever takes the port sets these.
+            if not given.get(key) or (is_held and key != "dns_name"):
+                pairs[key] = SAME
+        if given.get("security_groups") and "port_security_enabled" not in given:
+            pairs["port_security_enabled"] = Pair(True, body.get("port_security_enabled", True))
+        key = "no_fixed_ips" if given.get("no_fixed_ips") else "fixed_ips"
+        asking = replace(row, changed=(key,))
+        if given.get(key) and addresses.for_existing_port(asking, body, world) is not None:
+            pairs[key] = Pair(given[key], addresses.as_properties(body))
+        return dict.fromkeys(_ADDRESS_KEYS, SAME) | pairs
+
+    def strays(self, row: Object, body: Json, world: World) -> Iterable[Stray]:
+        on_server = body["device_id"] and body["device_owner"].startswith("compute:")
+        return links.misplaced(links.PORT, body, [body["device_id"]] if on_server else [], world)
 
     def _set_addresses(self, row: Object, body: Json, wanted: list[Json], world: World) -> Write:
         kept = [each.get("ip_address") for each in wanted]

@@ -8,8 +8,9 @@ from heatproof.model.objects import Object
 from heatproof.model.requests import Request
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties, is_known
-from heatproof.resources.base import Mistakes, at_most_one, id_of, known, mark_text
+from heatproof.resources.base import Mistakes, at_most_one, id_of, known, mark_text, without_mark
 from heatproof.resources.collections import PORTS, RULES, SECURITY_GROUPS
+from heatproof.resources.comparing import Pair, is_another_stacks
 from heatproof.resources.neutron.base import NAME, NeutronType, ports_in_the_way
 from heatproof.resources.world import Refusal, World
 from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, Property, String
@@ -67,6 +68,24 @@ def _wanted_rules(properties: Properties, group_id: str) -> dict[str, Json]:
     return rules
 
 
+def _add_rules(group_id: str, rules: list[Json]) -> Write:
+    rules = [{**rule, "security_group_id": group_id} for rule in rules]
+    request = Request("network", "POST", RULES.path, {RULES.listing: rules})
+    return Write(request, f"add {len(rules)} rules to security group {group_id}")
+
+
+def _remove_rule(rule: Json) -> Write:
+    return Write(RULES.delete(rule["id"]), f"remove rule {rule['id']}")
+
+
+def _in_words(rule: Json) -> str:
+    direction, ethertype, protocol, low, high, remote = json.loads(_identity(rule))
+    ports = "-".join(str(each) for each in dict.fromkeys((low, high)) if each is not None)
+    words = [direction, ethertype, protocol or "any", ports]
+    words += ["from" if direction == "ingress" else "to", remote or "anywhere"]
+    return " ".join(filter(None, words))
+
+
 class SecurityGroup(NeutronType):
     name = "OS::Neutron::SecurityGroup"
     collection = SECURITY_GROUPS
@@ -110,21 +129,49 @@ class SecurityGroup(NeutronType):
         made = {key for rules in earlier for key in rules} | set(map(_identity, _DEFAULT_EGRESS))
         # A cloud may give new groups no egress rules: put back only those that we took away.
         missing = [
-            {**rule, "security_group_id": group_id}
+            rule
             for key, rule in wanted.items()
             if key not in have and (key in inline or any(key not in each for each in earlier))
         ]
         if missing:
-            request = Request("network", "POST", RULES.path, {RULES.listing: missing})
-            return Write(request, f"add {len(missing)} rules to security group {group_id}")
+            return _add_rules(group_id, missing)
         for key, rule in have.items() if "rules" in row.changed else ():
             if world.ours(rule["id"]):
                 continue
             described = (wanted.get(key) or {}).get("description", "")
             stale = key in inline and described != (rule.get("description") or "") and row.past
             if stale or (key in made and key not in wanted):
-                return Write(RULES.delete(rule["id"]), f"remove rule {rule['id']}")
+                return _remove_rule(rule)
         return None
+
+    def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
+        """A cloud may give each new group rules of its own choice."""
+        learnt, inline = super().learn(row, body, world), _inline_rules(row.properties, row.id)
+        have = map(_identity, body["security_group_rules"])
+        return learnt if row.seen else learnt | {"came_with": [k for k in have if k not in inline]}
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        """Where the template lists rules, any that no stack has made is one too many."""
+        group_id, inline = id_of(row), _inline_rules(row.properties, row.id)
+        have = {_identity(rule): rule for rule in body["security_group_rules"]}
+        came_with = row.data.get("came_with", [*filter(have.get, map(_identity, _DEFAULT_EGRESS))])
+        wanted = _wanted_rules(row.properties, group_id)
+        wanted = {key: rule for key, rule in wanted.items() if key in inline or key in came_with}
+        missing = [rule for key, rule in wanted.items() if key not in have]
+        extra = [
+            rule
+            for key, rule in have.items()
+            if inline and key not in wanted and key not in came_with
+            if not world.holders(Claim("rule of group", group_id, key))
+            if without_mark(rule) is rule and not is_another_stacks(world, rule["id"])
+        ]
+        undo = _remove_rule(extra[0]) if extra else None
+        pair = Pair(
+            [_in_words(rule) for rule in wanted.values()],
+            [_in_words(rule) for rule in (*(wanted[k] for k in wanted if k in have), *extra)],
+            _add_rules(group_id, missing) if missing else undo,
+        )
+        return super().compare(row, body, world) | {"rules": pair}
 
     def wants(self, row: Object, body: Json, world: World) -> Iterable[Claim]:
         """A rule that moves the other way needs no claim: the group is updated before its rules."""

@@ -8,6 +8,7 @@ from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Attribute, Release, attributes, id_of, known
 from heatproof.resources.collections import TRUNKS
+from heatproof.resources.comparing import Pair, those_held
 from heatproof.resources.link_sets import listed
 from heatproof.resources.neutron.base import NAME, NeutronType
 from heatproof.resources.records import ever
@@ -68,6 +69,12 @@ class Trunk(NeutronType):
         """The subports of a disabled trunk cannot change."""
         fields, subports = super().update(row, body, world), _update_subports(row, body)
         return subports or fields if body["admin_state_up"] else fields or subports
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        held = [{"port": each["port_id"], **each} for each in body["sub_ports"]]
+        held = [{key: each[key] for key in _SUBPORT} for each in held]
+        subports = those_held(listed(row.properties, "sub_ports"), held)
+        return super().compare(row, body, world) | {"sub_ports": subports}
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         entries = [properties, *listed(properties, "sub_ports")]

@@ -7,7 +7,8 @@ from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import id_of
 from heatproof.resources.collections import AGGREGATES
-from heatproof.resources.records import RecordType, ever, map_changes, unchanged
+from heatproof.resources.comparing import Pair, its_keys, those_held
+from heatproof.resources.records import RecordType, ever, map_changes, texts, unchanged
 from heatproof.resources.world import World
 from heatproof.template.schema import REPLACE, UPDATE, List, Map, OnChange, String
 
@@ -62,6 +63,12 @@ class HostAggregate(RecordType):
             request = AGGREGATES.action(id_of(row), "set_metadata", {"metadata": changes})
             return Write(request, f"set the metadata of aggregate {row.id}")
         return next((_move(row, "add", host) for host in want if host not in body["hosts"]), None)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        return super().compare(row, body, world) | {
+            "hosts": those_held(row.properties.get("hosts", []), body["hosts"]),
+            "metadata": its_keys(texts(row.properties["metadata"]), body["metadata"]),
+        }
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         if body["hosts"]:

@@ -25,12 +25,21 @@ from heatproof.resources.base import (
     name_of,
 )
 from heatproof.resources.collections import PORTS, SERVERS, VOLUMES
+from heatproof.resources.comparing import Pair, Stray
 from heatproof.resources.copies import ServerImage, VolumeBackup
 from heatproof.resources.heat import signals, stack_users, transports
 from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.port import Port
 from heatproof.resources.neutron.router import ROUTE_OUT
-from heatproof.resources.nova import disks, interfaces, polling, resize, server_schema, user_data
+from heatproof.resources.nova import (
+    disks,
+    interfaces,
+    polling,
+    resize,
+    server_drift,
+    server_schema,
+    user_data,
+)
 from heatproof.resources.world import Refusal, Waiting, World, require
 from heatproof.template.schema import REPLACE, OnChange
 
@@ -227,6 +236,12 @@ class Server(CloudType):
             )
             return Write(request, f"set the metadata of server {server_id}", settles=("metadata",))
         return None
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        return server_drift.compare(row, self.unmarked(row, body), _metadata(row.properties), world)
+
+    def strays(self, row: Object, body: Json, world: World) -> Iterable[Stray]:
+        return server_drift.strays(row, body, world)
 
     def act(self, action: Action, row: Object, body: Json, world: World) -> Write | None:
         links.await_server(body)
