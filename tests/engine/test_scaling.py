@@ -319,7 +319,7 @@ def test_generated_secrets_stay_secret_in_a_groups_attributes(world):
         (site(group({"properties": {}})), "needs a type"),
         (site(p=policy(1, min_adjustment_step=1)), "needs adjustment_type"),
         (site(p=policy(1.5)), "whole number"),
-        (instances(LoadBalancerNames=["lb"]), "which heatproof does not have"),
+        (instances(LoadBalancerNames=["lb"]), "which is no AWS::ElasticLoadBalancing"),
         (instances(rolling={"PauseTime": "5"}), "PauseTime must match"),
     ],
 )

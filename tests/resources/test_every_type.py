@@ -14,7 +14,7 @@ SAMPLED = dict.fromkeys(CHECKS, _FEW) | {"cancel": _FEW[:1], "rename": _FEW[:2]}
 # With one end in the stack, a link that exists is taken for the stack's own.
 TAKE_OVER = (
     *("OS::Neutron::FloatingIPAssociation", "OS::Nova::FloatingIPAssociation"),
-    "OS::Neutron::RouterGateway",
+    *("OS::Neutron::RouterGateway", "AWS::EC2::EIPAssociation", "AWS::EC2::VPCGatewayAttachment"),
 )
 CASES = [
     pytest.param(type, check, marks=[pytest.mark.exhaustive] * (type not in SAMPLED[check]))

@@ -16,6 +16,7 @@ from heatproof.model.objects import Object
 from heatproof.model.stacks import Action
 from heatproof.model.values import Json
 from heatproof.plan.graph import Node
+from heatproof.resources.aws import balancing
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.registry import HOOKS
 
@@ -182,7 +183,8 @@ async def metadata_of(resource: Resource) -> Json:
     if row is None:
         return {}
     kind, call, root = CATALOGUE[row.type], resource.stack.call, resource.stack.root
-    if call.caller.guest and row in call.caller.guest.rows:  # Every guest polls, all the time.
+    is_own = call.caller.guest and row in call.caller.guest.rows
+    if is_own and not balancing.may_be_balancer(row):  # Every guest polls, all the time.
         inspection = Inspection.of_one(call.setting(root), root, row)
     found = await inspection.work_out({"": lambda context: kind.metadata(row, context.about(None))})
     metadata = found[""].value or {}

@@ -168,7 +168,12 @@ def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
         if key not in keys or _surely_differs(row.properties.get(key), want.get(key))
     ]:
         return rejected(f"{', '.join(sure)} changed")
-    forbidden = [key for key in keys if choice.changes.get(key) is FORBID]
+    forbidden = [
+        key
+        for key in keys
+        if choice.changes.get(key) is FORBID
+        if _surely_differs(row.properties.get(key), want.get(key))
+    ]
     if forbidden and not forcing:
         raise Refusal(kind.why_forbidden(forbidden[0], want, body))
     choice.row, choice.body, choice.certain = row, body, not forcing

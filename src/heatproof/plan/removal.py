@@ -31,6 +31,8 @@ def remove(context: Context, row: Object, why: str = "") -> Step:
         await_intent(context, row)
         if row.state is State.CREATING:
             return give_up(context, row)
+        if row.id is None and row.intent and (write := kind.undo_groundwork(row, world)):
+            return send(context, row, write)
         if row.id is None or row.external or _has_heir(context, row):
             return Record(replace(row, state=State.GONE))
         check(context, row, Harm.DELETE)

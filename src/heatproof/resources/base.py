@@ -336,6 +336,10 @@ class ResourceType:
         """For an object that has vanished: the next write against the links that outlive it."""
         return None
 
+    def undo_groundwork(self, row: Object, world: World) -> Write | None:
+        """For an object that was never made: the next write against those that led up to it."""
+        return None
+
     def await_gone(self, row: Object, world: World) -> str | None:
         """Raises `Waiting` until what goes with the object has gone. Returns what stays."""
         return None

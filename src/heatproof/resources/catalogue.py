@@ -9,6 +9,7 @@ from heatproof.resources.aws.autoscaling import (
     InstanceGroup,
     LaunchConfiguration,
 )
+from heatproof.resources.aws.catalogue import AWS_PARTS, AWS_TYPES
 from heatproof.resources.aws.instance import Instance
 from heatproof.resources.base import ResourceType
 from heatproof.resources.cinder.attachment import VolumeAttachment
@@ -61,13 +62,13 @@ _TYPES: tuple[type[ResourceType], ...] = (
     *CATALOG_TYPES, *PROJECT_TYPES, *USER_TYPES,
     CloudFormationStack, HeatStack, ResourceChain, ResourceGroup,
     AutoScalingGroup, AwsAutoScalingGroup, AwsScalingPolicy, Instance, InstanceGroup,
-    LaunchConfiguration, ScalingPolicy,
+    LaunchConfiguration, ScalingPolicy, *AWS_TYPES,
     *GUEST_TYPES,
     *ALARM_TYPES,
     *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 
-_PARTS = {kind.name: kind() for kind in (StackProject, StackUser)} | COPY_TYPES
+_PARTS = {kind.name: kind() for kind in (StackProject, StackUser)} | COPY_TYPES | AWS_PARTS
 
 
 class _Catalogue(dict[str, ResourceType]):

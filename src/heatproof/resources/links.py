@@ -41,7 +41,8 @@ def await_volume(volume: Json) -> None:
 def made_by_us(world: World, claim: Claim, holder_id: str) -> bool:
     """Whether this stack made the link, or owns the server at its other end."""
     return bool(world.ours(holder_id)) or any(
-        holder_id in (row.id, row.properties.get("instance_uuid")) for row in world.holders(claim)
+        holder_id in (row.id, *map(row.properties.get, ("instance_uuid", "InstanceId")))
+        for row in world.holders(claim)
     )
 
 

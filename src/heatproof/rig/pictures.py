@@ -1,5 +1,6 @@
 """All that a world's tables hold, in a form that does not depend on how it came about."""
 
+import base64
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -73,7 +74,7 @@ class Camera:
             fields = {
                 self._plain(key): self._plain(each)
                 for key, each in value.items()
-                if not _CHOSEN.fullmatch(key)
+                if not _CHOSEN.fullmatch(key) and not _is_signed(key, each)
             }
             return {key: each for key, each in fields.items() if each}
         if isinstance(value, list | tuple):
@@ -84,6 +85,11 @@ class Camera:
         for word, pattern in _VARYING.items():
             value = re.sub(pattern, lambda m, word=word: self._names.get(m[0], word), value)  # type: ignore[misc]
         return value
+
+
+def _is_signed(key: str, value: Json) -> bool:
+    """User data with a signed URL in it, which has a key of its own each time."""
+    return key == "user_data" and b"&Signature=" in base64.b64decode(value or "")
 
 
 def differences(want: Picture, have: Picture) -> list[str]:

@@ -8,22 +8,6 @@ from typing import NamedTuple
 
 # A type, its properties, a bar and its attributes. A star stands for any name.
 _TABLE = """\
-AWS::EC2::EIP Domain InstanceId | AllocationId
-AWS::EC2::EIPAssociation AllocationId EIP InstanceId NetworkInterfaceId |
-AWS::EC2::InternetGateway Tags |
-AWS::EC2::NetworkInterface Description GroupSet PrivateIpAddress SourceDestCheck SubnetId Tags |
-  PrivateIpAddress
-AWS::EC2::RouteTable Tags VpcId |
-AWS::EC2::SecurityGroup GroupDescription SecurityGroupEgress SecurityGroupIngress VpcId |
-AWS::EC2::Subnet AvailabilityZone CidrBlock Tags VpcId | AvailabilityZone
-AWS::EC2::SubnetRouteTableAssociation RouteTableId SubnetId |
-AWS::EC2::VPC CidrBlock InstanceTenancy Tags |
-AWS::EC2::VPCGatewayAttachment InternetGatewayId VpcId VpnGatewayId |
-AWS::EC2::Volume AvailabilityZone Size SnapshotId Tags |
-AWS::EC2::VolumeAttachment Device InstanceId VolumeId |
-AWS::ElasticLoadBalancing::LoadBalancer AppCookieStickinessPolicy AvailabilityZones HealthCheck
-  Instances LBCookieStickinessPolicy Listeners SecurityGroups Subnets | CanonicalHostedZoneName
-  CanonicalHostedZoneNameID DNSName SourceSecurityGroup.GroupName SourceSecurityGroup.OwnerAlias
 AWS::S3::Bucket AccessControl Tags WebsiteConfiguration | DomainName WebsiteURL
 OS::Aodh::LBMemberHealthAlarm alarm_actions alarm_queues autoscaling_group_id description enabled
   insufficient_data_actions insufficient_data_queues ok_actions ok_queues pool repeat_actions

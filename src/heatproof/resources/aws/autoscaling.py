@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from heatproof.model.objects import Object
 from heatproof.model.values import UNKNOWN, Json, Properties, is_known
 from heatproof.resources.aws import instance_schema
+from heatproof.resources.aws.balancing import LoadBalancer
 from heatproof.resources.aws.instance_schema import NO_EFFECT, PAIRS
 from heatproof.resources.base import Attribute, Mistakes, ResourceType, attributes, exactly_one
 from heatproof.resources.collections import SERVERS
@@ -24,7 +25,7 @@ from heatproof.template.update_policies import seconds_in
 
 _GROUP: dict[str, Property] = {
     "AvailabilityZones": List(required=True, doc=NO_EFFECT),
-    "LoadBalancerNames": List(doc="Refused, unless it is empty."),
+    "LoadBalancerNames": List(doc="Load balancers of the same template, to serve the members."),
     "Tags": List(PAIRS),
 }
 
@@ -65,21 +66,23 @@ def _like(server_id: str, site: Site) -> Properties:
     return {key: value for key, value in found.items() if value}
 
 
+def _check_balancers(names: Json, site: Site) -> None:
+    for name in filter(is_known, names if isinstance(names, list) else ()):
+        named = site.template.resources.get(str(name))
+        if named is None or named.type != LoadBalancer.name:
+            raise Refusal(
+                f"LoadBalancerNames has {name!r}, which is no {LoadBalancer.name} of this "
+                "template; another resource can read the group's InstanceList in its metadata"
+            )
+
+
 class _Instances(ScalingGroup):
     attributes = attributes(InstanceList=Attribute("The members' addresses, joined by commas."))
     policy_key = "RollingUpdate"
     name_tags: tuple[str, ...] = ()
 
-    def mistakes(self, properties: Properties) -> Mistakes:
-        yield from super().mistakes(properties)
-        if properties.get("LoadBalancerNames") and is_known(properties["LoadBalancerNames"]):
-            yield (
-                "LoadBalancerNames",
-                "it works only with AWS::ElasticLoadBalancing::LoadBalancer, which heatproof "
-                "does not have; read the group's InstanceList in a resource's metadata instead",
-            )
-
     def definition(self, want: Properties, site: Site) -> Json:
+        _check_balancers(want.get("LoadBalancerNames", []), site)
         given, secret = {"InstanceId": want.get("InstanceId")}, site.secret_keys(want)
         found: Properties = {"type": "OS::Heat::ScaledResource", "secret_metadata": False}
         if named := want.get("LaunchConfigurationName"):

@@ -1,15 +1,13 @@
 """CloudFormation's server. Each question goes to the server type, in that type's words."""
 
-import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
-
-from msgspec.structs import replace
 
 from heatproof.model.objects import Object
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
-from heatproof.resources.aws import instance_schema
+from heatproof.resources.aws import balancing, instance_schema
 from heatproof.resources.aws.instance_schema import UPDATABLE, as_server
+from heatproof.resources.aws.translated import reworded, settling
 from heatproof.resources.base import Attribute, Mistakes, Release, ResourceType, attributes
 from heatproof.resources.comparing import Pair, Stray
 from heatproof.resources.nova import server_schema
@@ -25,14 +23,7 @@ _COMPARED = UPDATABLE | {
 
 
 def _translated(row: Object) -> Object:
-    committed = row.committed
-    return replace(
-        row,
-        properties=as_server(row.properties),
-        past=tuple(map(as_server, row.past)),
-        changed=tuple(_COMPARED.get(key, key) for key in row.changed),
-        committed=committed and replace(committed, properties=as_server(committed.properties)),
-    )
+    return reworded(row, as_server, _COMPARED)
 
 
 def _address(row: Object, body: Json, world: World) -> Json:
@@ -71,6 +62,9 @@ class Instance(Server):
         wired = _SERVER.wire(as_server(properties), part_ids)
         return properties | {key: value for key, value in wired.items() if key[:1] == "$"}
 
+    def metadata(self, row: Object, world: World) -> Json:
+        return balancing.with_members(row, super().metadata(row, world), world)
+
     def create(self, row: Object, world: World) -> Write | None:
         return _SERVER.create(_translated(row), world)
 
@@ -82,10 +76,7 @@ class Instance(Server):
         return _SERVER.update_loses(_translated(row), as_server(want), keys)
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
-        if (write := _SERVER.update(_translated(row), body, world)) is None:
-            return None
-        settles = tuple(key for key in UPDATABLE if UPDATABLE[key] in write.settles)
-        return dataclasses.replace(write, settles=settles)
+        return settling(_SERVER.update(_translated(row), body, world), UPDATABLE)
 
     def repair(self, row: Object, body: Json, world: World) -> Write | None:
         return None  # Nothing that can be updated calls for a rebuild.

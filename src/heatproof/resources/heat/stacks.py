@@ -20,14 +20,14 @@ class _Nested(Composite):
         source, parameters = want[self.source_key], want.get(self.parameters_key, {})
         if not isinstance(source, str) or not isinstance(parameters, dict):
             return None
-        return _nest(source, parameters, site.secret_keys(parameters, self.parameters_key), site)
+        return nest(source, parameters, site.secret_keys(parameters, self.parameters_key), site)
 
     def timeout_s(self, properties: Properties) -> float | None:
         minutes = properties.get(self.timeout_key)
         return minutes * 60 if minutes else None
 
 
-def _nest(source: str, parameters: Properties, secret: frozenset[str], site: Site) -> Expansion:
+def nest(source: str, parameters: Properties, secret: frozenset[str], site: Site) -> Expansion:
     definition = site.definition
     facade = {
         "metadata": site.metadata or {},
@@ -112,7 +112,7 @@ class TemplateResource(Composite):
     attributes = None
 
     def expand(self, want: Properties, site: Site) -> Expansion | None:
-        return _nest(site.definition.type, want, site.secret_keys(want), site)
+        return nest(site.definition.type, want, site.secret_keys(want), site)
 
     def composed_reference(self, inside: Inside) -> Json:
         named = "OS::stack_id" in inside.outputs

@@ -37,7 +37,7 @@ from heatproof.resources.world import Refusal, World, require
 from heatproof.template.schema import UPDATE, Boolean, List, Map, String
 
 ROUTE_OUT = "a route to the outside"  # What a floating IP awaits before it is bound.
-_GATEWAY = "gateway of subnet"
+GATEWAY = "gateway of subnet"
 _WAY_OUT = "gateway of router"
 _EXTERNAL = "external_gateway_info"
 
@@ -237,7 +237,7 @@ class RouterInterface(ResourceType):
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         field, end = _far_end(properties)
-        kind = links.PORT if field == "port_id" else _GATEWAY
+        kind = links.PORT if field == "port_id" else GATEWAY
         return [Claim(kind, end)] if known(end) else []
 
     def acquired(self, seen: Json) -> Iterable[Claim]:
@@ -257,7 +257,7 @@ class RouterInterface(ResourceType):
         for port in others:
             for subnet_id in subnet_ids(port):
                 if any(_overlap(subnet_id, each, world) for each in ours):
-                    yield from (Claim(_GATEWAY, subnet_id), Claim(links.PORT, port["id"]))
+                    yield from (Claim(GATEWAY, subnet_id), Claim(links.PORT, port["id"]))
 
     def release(
         self, row: Object, claim: Claim, body: Json, world: World
@@ -303,5 +303,8 @@ def _far_end(properties: Properties) -> tuple[str, Json]:
 
 
 def _change(row: Object, verb: str) -> Request:
-    path = ROUTERS.url(row.properties["router"], f"/{verb}_router_interface")
-    return Request("network", "PUT", path, dict([_far_end(row.properties)]))
+    return change_interface(row.properties["router"], verb, dict([_far_end(row.properties)]))
+
+
+def change_interface(router_id: str, verb: str, far_end: Json) -> Request:
+    return Request("network", "PUT", ROUTERS.url(router_id, f"/{verb}_router_interface"), far_end)

@@ -20,6 +20,28 @@ def _field(name: str) -> Attribute:
     return Attribute(read=lambda row, body, world: body[name], follows=())
 
 
+def external_network(world: World, remedy: str = "") -> str:
+    external = world.search(NETWORKS, **{"router:external": "true"})
+    if len(external) != 1:
+        raise Refusal(f"there are {len(external)} external networks, and it takes just one{remedy}")
+    return str(external[0]["id"])
+
+
+def server_of(floating_ip: Json, world: World) -> str | None:
+    port = floating_ip and floating_ip["port_id"] and world.get(PORTS, floating_ip["port_id"])
+    return port["device_id"] if port else None
+
+
+def first_address(server_id: str, world: World) -> tuple[str, str]:
+    """The port and the address that a server's floating IP goes to."""
+    listed = world.fetch(Read("compute", SERVERS.url(server_id, "/os-interface"))) or {}
+    for each in listed.get("interfaceAttachments", ()):
+        for address in (ip["ip_address"] for ip in each["fixed_ips"]):
+            if ":" not in address:
+                return each["port_id"], address
+    raise Refusal(f"server {server_id} has no port with an IPv4 address")
+
+
 class NovaFloatingIP(FloatingIP):
     name = "OS::Nova::FloatingIP"
     properties = {"pool": String(refers_to="network", doc="Without it, the one external network.")}
@@ -29,12 +51,8 @@ class NovaFloatingIP(FloatingIP):
         return subnets_of(properties.get("pool"))
 
     def fields(self, row: Object, world: World) -> Properties:
-        if pool := row.properties.get("pool"):
-            return {"floating_network_id": pool}
-        external = world.search(NETWORKS, **{"router:external": "true"})
-        if len(external) != 1:
-            raise Refusal(f"there are {len(external)} external networks; name one in pool")
-        return {"floating_network_id": external[0]["id"]}
+        pool = row.properties.get("pool") or external_network(world, "; name one in pool")
+        return {"floating_network_id": pool}
 
 
 class NovaFloatingIPAssociation(FloatingIPAssociation):
@@ -50,26 +68,26 @@ class NovaFloatingIPAssociation(FloatingIPAssociation):
 
     def read(self, row: Object, world: World) -> Json:
         floating_ip = world.get(FLOATING_IPS, row.properties["floating_ip"])
-        port = floating_ip and floating_ip["port_id"] and world.get(PORTS, floating_ip["port_id"])
-        return floating_ip if port and port["device_id"] == row.properties["server_id"] else None
+        return floating_ip if server_of(floating_ip, world) == row.properties["server_id"] else None
 
     def create(self, row: Object, world: World) -> Write | None:
         floating_ip = require(world, FLOATING_IPS, row.properties["floating_ip"])
         server = row.properties["server_id"]
         if self.read(row, world) and not (world.ours(floating_ip["id"]) or world.ours(server)):
             raise Refusal(f"floating IP {floating_ip['id']} was bound to it by another owner")
-        listed = world.fetch(Read("compute", SERVERS.url(server, "/os-interface"))) or {}
-        for each in listed.get("interfaceAttachments", ()):
-            for address in (ip["ip_address"] for ip in each["fixed_ips"]):
-                if ":" not in address:
-                    write = links.bind_floating_ip(
-                        row, floating_ip, each["port_id"], address, world
-                    )
-                    return replace(write, creates=True)
-        raise Refusal(f"server {server} has no port with an IPv4 address")
+        write = links.bind_floating_ip(row, floating_ip, *first_address(server, world), world)
+        return replace(write, creates=True)
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         return link_claims(properties.get("floating_ip"), None, None)
 
     def acquired(self, seen: Json) -> Iterable[Claim]:
         return link_claims(None, seen["port_id"], seen["fixed_ip_address"])
+
+    def wants(self, row: Object, body: Json, world: World) -> Iterable[Claim]:
+        """The address may have another floating IP, which this one takes the place of."""
+        end = (None, None) if body else first_address(row.properties["server_id"], world)
+        return link_claims(row.properties["floating_ip"], *end)
+
+    def keeps(self, row: Object, claim: Claim, want: Properties) -> bool:
+        return want == row.properties or super().keeps(row, claim, want)
