@@ -10,6 +10,7 @@ ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
 .PHONY: test-engines test-conformance simulate-hosts test-clients test-guests test-tempest constraints
+.PHONY: test-peers
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -44,6 +45,9 @@ test-engines: .venv/installed-dev
 
 test-tempest: .venv/installed-dev
 	$(BIN)/python -m tests.tempest $(ARGS)
+
+test-peers: .venv/installed-dev
+	$(BIN)/python -m tests.peers $(ARGS)
 
 simulate: .venv/installed-dev
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS) $(ARGS)

@@ -7,6 +7,8 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests import peers  # noqa: E402
+from tests.peers.site import running  # noqa: E402
 from tests.support import SHARED  # noqa: E402
 from tests.support.cli import Cli  # noqa: E402
 from tests.support.clouds import LocalCloud, ReferenceCloud  # noqa: E402
@@ -17,6 +19,7 @@ from tests.support.proxy import FaultProxy  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--cloud", choices=["local", "reference"], default="local")
+    parser.addoption("--peer", choices=peers.NAMES, help="a real service for the local cloud")
     parser.addoption("--exhaustive", action="store_true", help="also run the long suites")
     parser.addoption(
         "--exclusive",
@@ -48,8 +51,11 @@ def cloud(request, tmp_path_factory):
         yield ReferenceCloud(request.config.getoption("exclusive"))
     else:
         local = LocalCloud(tmp_path_factory.mktemp("home") / "cloud")
-        yield local
-        local.stop()
+        with ExitStack() as stack:
+            stack.callback(local.stop)
+            if peer := request.config.getoption("peer"):
+                stack.enter_context(running(peer, local, tmp_path_factory.mktemp(peer)))
+            yield local
 
 
 @pytest.fixture(scope="session")

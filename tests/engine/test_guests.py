@@ -184,7 +184,7 @@ def test_the_project_stays_until_its_last_user_goes(world, guests):
 
 @pytest.mark.parametrize(
     ("transport", "reason"),
-    [("ZAQAR_SIGNAL", "Zaqar"), ("TEMP_URL_SIGNAL", "Swift"), ("HEAT_SIGNAL", "stack domain")],
+    [("ZAQAR_SIGNAL", "Zaqar"), ("HEAT_SIGNAL", "stack domain")],
 )
 def test_a_transport_that_is_not_available_is_refused(world, guests, transport, reason):
     world.site = replace(world.site, domain_id="")

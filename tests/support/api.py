@@ -15,6 +15,7 @@ SERVICES = {
     "volume": (("block-storage", "volumev3"), "v3", "3.42"),
     "image": (("image",), "v2", None),
     "identity": (("identity",), "v3", None),
+    "object-store": (("object-store",), "v1", None),
 }
 
 
@@ -83,6 +84,7 @@ class Api:
         self.endpoints = {
             service: next(public[name] for name in types if name in public)
             for service, (types, _, _) in SERVICES.items()
+            if public.keys() & types
         }
 
     def root(self, service):

@@ -33,7 +33,7 @@ class Call:
     @property
     def path(self):
         """The part after the service's versioned root."""
-        return re.sub(r"^.*?/v\d[\d.]*(/[0-9a-f]{32})?", "", urlsplit(self.url).path)
+        return re.sub(r"^.*?/v\d[\d.]*(/(AUTH_)?[0-9a-f]{32})?", "", urlsplit(self.url).path)
 
     @property
     def label(self):
@@ -84,8 +84,8 @@ class FaultProxy:
         self._origins = {}
         self.environment = dict(project.environment)
         address = f"http://127.0.0.1:{self._server.server_port}"
-        for service, (types, _, _) in SERVICES.items():
-            parts = urlsplit(project.api.endpoints[service])
+        for service, endpoint in project.api.endpoints.items():
+            types, parts = SERVICES[service][0], urlsplit(endpoint)
             self._origins[service] = f"{parts.scheme}://{parts.netloc}"
             variable = f"OS_{types[0].upper().replace('-', '_')}_ENDPOINT_OVERRIDE"
             self.environment[variable] = f"{address}/{service}{parts.path}"

@@ -25,6 +25,7 @@ from heatproof.cloud.image.content import Content
 from heatproof.cloud.image.kinds import ImageTables
 from heatproof.cloud.network import api as network
 from heatproof.cloud.network.kinds import NetworkTables
+from heatproof.cloud.object_store import api as object_store
 from heatproof.cloud.placement import api as placement
 from heatproof.cloud.state import Settings, State
 from heatproof.cloud.tables import Row
@@ -44,7 +45,18 @@ __all__ = ["Cloud", "Response", "Settings"]
 
 _SERVICES: dict[str, Service] = {
     api.SERVICE.prefix: api.SERVICE
-    for api in (identity, image, network, volume, compute, placement, admin, agents, alarming)
+    for api in (
+        identity,
+        image,
+        network,
+        volume,
+        compute,
+        placement,
+        admin,
+        agents,
+        alarming,
+        object_store,
+    )
 }
 _KINDS = {
     "image": vars(ImageTables),
@@ -215,7 +227,7 @@ class Cloud:
     def _refusal(self, service: Service, refusal: Refusal, headers: dict[str, str]) -> Response:
         render = service.error_body
         if refusal.status == 401:
-            render = plain_error
+            render = render if service is object_store.SERVICE else plain_error
             headers["WWW-Authenticate"] = f'Keystone uri="{self._state.base_url}/identity"'
         elif refusal.status == 413:
             headers["Retry-After"] = "0"

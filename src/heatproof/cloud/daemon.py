@@ -31,9 +31,11 @@ _LARGEST_BODY = 2 << 20
 _SUPERVISE_S = 0.5
 
 
-async def _read(request: web.BaseRequest, files: ExitStack, folder: Path) -> bytes | Content:
-    """An image's data may be of any size, so it streams to a file."""
-    if not _is_upload(request):
+async def _read(
+    request: web.BaseRequest, files: ExitStack, folder: Path, is_known: bool
+) -> bytes | Content:
+    """An image's data, or a user's object, may be of any size, so it streams to a file."""
+    if not (_is_upload(request) or (_is_object(request) and is_known)):
         return await request.read()
     content = Content(file=files.enter_context(tempfile.TemporaryFile(dir=folder)))  # noqa: SIM115
     async for chunk in request.content.iter_any():
@@ -44,6 +46,10 @@ async def _read(request: web.BaseRequest, files: ExitStack, folder: Path) -> byt
 def _is_upload(request: web.BaseRequest) -> bool:
     paths = ("/image/v2/images/*/file", "/image/v2/images/*/stage")
     return request.method == "PUT" and any(fnmatchcase(request.path, path) for path in paths)
+
+
+def _is_object(request: web.BaseRequest) -> bool:
+    return request.method == "PUT" and fnmatchcase(request.path, "/object-store/v1/*/*/?*")
 
 
 class Server:
@@ -71,10 +77,11 @@ class Server:
         cloud, url = self._cloud, request.raw_path
         try:
             with ExitStack() as files:
-                if _is_upload(request) and not cloud.has_token(request.headers):
+                is_known = request.method == "PUT" and cloud.has_token(request.headers)
+                if _is_upload(request) and not is_known:
                     body: bytes | Content = b""  # It will be refused, so nothing is stored.
                 else:
-                    body = await _read(request, files, self._directory)
+                    body = await _read(request, files, self._directory, is_known)
                 response = await self._with_faults(request, body)
         except web.HTTPRequestEntityTooLarge:
             response = cloud.refuse(url, 413, "Request is too large.")

@@ -7,6 +7,7 @@ from heatproof.cloud.tables import Row
 
 SERVICES = ("identity", "image", "network", "volume", "compute", "placement")
 SERVICES += ("alarming",)
+SERVICES += ("object-store",)
 REQUEST_KINDS = (
     *("lose-request", "lose-reply", "late-request", "late-reply", "double-request"),
     *("error-before", "error-after", "refuse", "expire-tokens"),

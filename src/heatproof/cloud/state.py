@@ -24,6 +24,7 @@ from heatproof.cloud.disk import FORMAT, Disk
 from heatproof.cloud.identity.kinds import IdentityTables
 from heatproof.cloud.image.kinds import ImageTables
 from heatproof.cloud.network.kinds import NetworkTables
+from heatproof.cloud.object_store.kinds import ObjectStoreTables
 from heatproof.cloud.placement.kinds import PlacementTables
 from heatproof.cloud.storage import WITH_DATA, FolderStorage, Storage
 from heatproof.cloud.tables import Journal, Kind, Row, Table
@@ -84,6 +85,7 @@ class State(
     ComputeTables,
     PlacementTables,
     AlarmingTables,
+    ObjectStoreTables,
 ):
     jobs = Kind("queue")
     faults = Kind("kind")

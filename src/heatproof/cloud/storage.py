@@ -1,4 +1,4 @@
-"""The data of images, volumes, snapshots and backups: the storage that all hosts share.
+"""The data of images, volumes, snapshots, backups and objects: the storage that all hosts share.
 
 Data is written before the transaction that mentions it commits, and `State` removes it after the
 transaction that removes its row. What a kill in between leaves is removed at the next start. A row
@@ -16,7 +16,7 @@ from typing import BinaryIO
 
 from heatproof.cloud.host import layout
 
-WITH_DATA = frozenset(("images", "volumes", "snapshots", "backups"))
+WITH_DATA = frozenset(("images", "volumes", "snapshots", "backups", "swift_objects"))
 LONGEST_CONSOLE = 100 << 10  # Bytes, as in Nova.
 BLOCK = 1 << 16
 _ZEROS = bytes(BLOCK)

@@ -149,7 +149,7 @@ class Service:
     prefix: str
     open_routes: Router  # These need no token.
     routes: Router
-    error_body: Callable[[Refusal], Row]
+    error_body: Callable[[Refusal], Row | bytes]
     authenticate: Callable[[Request], None] | None = None  # In place of a project's token.
     # Runs once the caller is known: reads the microversion, and may rewrite the path's segments.
     prepare: Callable[[Request, list[str]], list[str]] | None = None

@@ -19,7 +19,7 @@ from heatproof.plan.facts import Facts
 from heatproof.plan.graph import Graph
 from heatproof.plan.scope import Scope
 from heatproof.plan.standing import Standing, no_choice, shown_rows
-from heatproof.resources.heat import stack_users
+from heatproof.resources.heat import transports
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal
 from heatproof.template.expressions import EvaluationError
@@ -36,8 +36,8 @@ class Inspection:
 
     @classmethod
     def of_one(cls, setting: Setting, stack: Stack, row: Object) -> "Inspection":
-        """Of one row and its stack user, and no template, so it costs the same in any stack."""
-        users = map(setting.store.aliased, stack_users.needs(row.properties))
+        """Of one row and its transport, and no template, so it costs the same in any stack."""
+        users = map(setting.store.aliased, transports.part_aliases(row.properties))
         rows = [row, *(each.row for found in users for each in found if each.stack_id == stack.id)]
         inspection = cls(setting, stack)
         inspection.facts = Facts(setting.catalogue, rows)

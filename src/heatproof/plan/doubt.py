@@ -109,7 +109,8 @@ def _unclaimed(context: Context, row: Object) -> list[str]:
 
     def taken(id: str) -> bool:
         rows = [each for each in facts.rows(("id", id)) if each.id]
-        return any(each.state is not State.GONE or kind.is_marked(row) for each in rows)
+        is_spent = kind.is_marked(row) and not kind.id_is_name  # A name can be had again.
+        return any(each.state is not State.GONE or is_spent for each in rows)
 
     def being_made(id: str) -> bool:
         return any(

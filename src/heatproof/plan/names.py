@@ -27,8 +27,10 @@ def resolve(collection: Collection, value: str, earlier: dict[str, str], world: 
     before = earlier.get(name_key(collection, value))
     if before and (collection.pinned or before == value):
         return before
-    if world.ours(value):
-        return value
+    if row := world.ours(value):
+        kind = world.kind(row)
+        if not kind.id_is_name or kind.collection is collection:  # Others may share its name.
+            return value
     looks_like_id = bool(_ID.fullmatch(value))
     if collection is KEYPAIRS:
         if world.get(collection, value) is None:

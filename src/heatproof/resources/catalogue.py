@@ -50,6 +50,10 @@ from heatproof.resources.nova.keypair import KeyPair
 from heatproof.resources.nova.server import Server
 from heatproof.resources.nova.server_group import ServerGroup
 from heatproof.resources.quotas import QUOTA_TYPES
+from heatproof.resources.swift.boxes import Box
+from heatproof.resources.swift.containers import Bucket, Container
+from heatproof.resources.swift.feeds import Feed
+from heatproof.resources.swift.signals import SwiftSignal, SwiftSignalHandle
 
 _TYPES: tuple[type[ResourceType], ...] = (
     FloatingIP, FloatingIPAssociation, KeyPair, Net, Nothing, Port, RandomString, Router,
@@ -65,10 +69,12 @@ _TYPES: tuple[type[ResourceType], ...] = (
     LaunchConfiguration, ScalingPolicy, *AWS_TYPES,
     *GUEST_TYPES,
     *ALARM_TYPES,
+    Bucket, Container, SwiftSignal, SwiftSignalHandle,
     *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 
 _PARTS = {kind.name: kind() for kind in (StackProject, StackUser)} | COPY_TYPES | AWS_PARTS
+_PARTS |= {kind.name: kind() for kind in (Box, Feed)}
 
 
 class _Catalogue(dict[str, ResourceType]):

@@ -102,6 +102,8 @@ QOS_SPECS = Collection(
     "QoS spec", "volume", "/qos-specs", "qos_specs", "qos_specs", filters_by_name=False
 )
 
+CONTAINERS = Collection("container", "object-store", "", None, "")
+
 
 def _keystone(noun: str, *, named: bool = True) -> Collection:
     return Collection(noun, "identity", f"/{noun}s", noun, f"{noun}s", filters_by_name=named)

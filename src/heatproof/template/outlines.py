@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 # A type, its properties, a bar and its attributes. A star stands for any name.
 _TABLE = """\
-AWS::S3::Bucket AccessControl Tags WebsiteConfiguration | DomainName WebsiteURL
 OS::Aodh::LBMemberHealthAlarm alarm_actions alarm_queues autoscaling_group_id description enabled
   insufficient_data_actions insufficient_data_queues ok_actions ok_queues pool repeat_actions
   severity stack time_constraints |
@@ -29,8 +28,6 @@ OS::Blazar::Lease before_end_date end_date events name reservations start_date |
   end_date events name project_id reservations start_date status trust_id updated_at user_id
 OS::Designate::RecordSet description name records ttl type zone |
 OS::Designate::Zone attributes description email masters name primaries ttl type | serial
-OS::Heat::SwiftSignal count handle timeout | data
-OS::Heat::SwiftSignalHandle | curl_cli endpoint token
 OS::Ironic::Port address extra is_smartnic local_link_connection node physical_network portgroup
   pxe_enabled | address extra internal_info is_smartnic local_link_connection node_uuid
   physical_network portgroup_uuid pxe_enabled
@@ -113,8 +110,6 @@ OS::Octavia::Pool admin_state_up description lb_algorithm listener loadbalancer 
 OS::Octavia::PoolMember address admin_state_up monitor_address monitor_port pool protocol_port
   subnet tags weight |
 OS::Octavia::Quota healthmonitor listener loadbalancer member pool project |
-OS::Swift::Container PurgeOnDelete X-Account-Meta X-Container-Meta X-Container-Read
-  X-Container-Write name | BytesUsed DomainName HeadContainer ObjectCount RootURL WebsiteURL
 OS::Trove::Cluster datastore_type datastore_version instances name | instances ip
 OS::Trove::Instance availability_zone databases datastore_type datastore_version flavor name
   networks replica_count replica_of restore_point size users | hostname href

@@ -17,6 +17,7 @@ ENDPOINTS = (  # A cloud that is older than one of these gains it when it is ope
     ("network", "neutron", "/network"),
     ("alarming", "aodh", "/alarming"),
     ("placement", "placement", "/placement"),
+    ("object-store", "swift", "/object-store/v1/AUTH_%(project_id)s"),
     ("block-storage", "cinder", "/volume/v3"),
     ("volumev3", "cinderv3", "/volume/v3"),  # The only name that older clients know.
 )

@@ -34,14 +34,17 @@ class DeployedServer(transports.Signalling):
     takes_signals = False
 
     def parts(self, properties: Properties, world: World) -> list[tuple[str, Properties]]:
-        return transports.parts_for(properties["software_config_transport"], world)
+        return transports.polling_parts(properties, world)
+
+    def needs_address(self, properties: Properties) -> bool | None:
+        return not transports.uses_swift(properties)
 
     def generate(self, properties: Properties, random: Random) -> dict[str, Json]:
         return super().generate(properties, random) | {"id": signals.new_id(random)}
 
     def create(self, row: Object, world: World) -> Write | None:
-        signals.require_site(row, world)
-        if signals.SITE not in row.data:
+        if signals.SITE not in row.data and self.needs_address(row.properties):
+            signals.require_site(row, world)
             raise Noting(signals.kept_site(row, world))
         transports.collector(row, world)
         return None

@@ -38,7 +38,9 @@ class SoftwareDeploymentGroup(Composite):
     member: ClassVar[str] = deployments.SoftwareDeployment.name
 
     def needs_address(self, properties: Properties) -> bool | None:
-        return bool(properties.get("servers"))
+        if not properties.get("servers"):
+            return False
+        return deployments.SoftwareDeployment().needs_address(properties)
 
     def mistakes(self, properties: Properties) -> Mistakes:
         servers = properties.get("servers")

@@ -21,8 +21,9 @@ from heatproof.resources.base import Attribute, Signalled, attributes
 from heatproof.resources.collections import SERVERS
 from heatproof.resources.heat import configs, signals, transports
 from heatproof.resources.heat.deployed_server import DeployedServer
-from heatproof.resources.heat.derived import derive
+from heatproof.resources.heat.derived import derive, object_of
 from heatproof.resources.neutron.base import ports_where
+from heatproof.resources.swift import boxes, feeds
 from heatproof.resources.world import Noting, Refusal, Waiting, World
 from heatproof.template.schema import REPLACE, UPDATE, List, Map, OnChange, Property, String
 
@@ -113,7 +114,10 @@ def _refuse_deaf_server(row: Object, world: World) -> None:
 
 
 def _why_not_there(server_id: str, world: World) -> str | None:
-    if (row := world.ours(server_id)) and row.alive and row.type == DeployedServer.name:
+    row = world.ours(server_id)
+    if row and row.alive and feeds.is_lost(row, world):
+        return "no longer has its container in Swift"
+    if row and row.alive and row.type == DeployedServer.name:
         return None
     server = world.get(SERVERS, server_id) if server_id else None
     if server is None or "DELETED" in server["status"]:
@@ -156,8 +160,13 @@ class SoftwareDeployment(transports.Signalling):
             raise Refusal(f"the config of {row.resource} has no output {name!r}")
         return outputs.get(name)
 
+    def needs_address(self, properties: Properties) -> bool | None:
+        """Whether its server needs one in order to poll is for the server to say."""
+        return None if transports.uses_swift(properties) else True
+
     def create(self, row: Object, world: World) -> Write | None:
-        signals.require_site(row, world)
+        if self.needs_address(row.properties):
+            signals.require_site(row, world)
         _refuse_deaf_server(row, world)
         return None
 
@@ -187,8 +196,21 @@ class SoftwareDeployment(transports.Signalling):
                 raise Refusal(f"there is no software config {config_id!r}")
             run = _new_run(row, action, source, world)
             raise Noting({"applied": digest, "source": source} | ({"run": run} if run else {}))
-        if _is_open(row, action):
-            transports.await_guest("the server's signal", world)
+        if _is_open(row, action) and not feeds.publish(row, world):
+            self._await_signal(row, world, float("inf"))
+
+    def update(self, row: Object, body: Json, world: World) -> Write | None:
+        return feeds.publish(row, world)
+
+    def _await_signal(self, row: Object, world: World, until: float) -> None:
+        box, run = boxes.box_of(row, world), row.data["run"]
+        if box and (came := boxes.arrivals(box, object_of(run["number"]), world)):
+            details = boxes.details_of(boxes.text_of(box, came[-1][1], world))
+            if details is None:
+                details = {"deploy_status_code": 1, "deploy_stderr": "The signal is not JSON."}
+            signalled = self.signal(row, Signal(row.key, max(world.now, run["at"]), details), world)
+            raise Noting(signalled.rows[0].data, signalled.note)
+        transports.await_guest("the server's signal", world, None if box else until)
 
     def failure(self, row: Object, body: Json) -> str | None:
         run = row.data.get("run")
@@ -199,7 +221,7 @@ class SoftwareDeployment(transports.Signalling):
             return f"Deployment to server failed: {reason}"
         return "it has run its DELETE action" if run["action"] == "DELETE" else None
 
-    def _run_once(self, action: str, row: Object, world: World, until: float) -> None:
+    def _run_once(self, action: str, row: Object, world: World, until: float) -> Write | None:
         """In each operation."""
         turn = [action, world.operation.number]
         if row.data.get("turn") != turn:
@@ -207,26 +229,36 @@ class SoftwareDeployment(transports.Signalling):
                 raise Noting({"turn": turn, "run": run})
         elif row.data["run"]["status"] == "FAILED":
             raise Refusal(f"Deployment to server failed: {row.data['run']['reason']}")
+        elif write := feeds.publish(row, world):
+            return write
         elif row.data["run"]["status"] == "IN_PROGRESS":
-            transports.await_guest("the server's signal", world, until)
+            self._await_signal(row, world, until)
+        return None
 
     def act(self, action: Action, row: Object, body: Json, world: World) -> Write | None:
         if action in (Action.SUSPEND, Action.RESUME):
-            self._run_once(action.value, row, world, float("inf"))
+            return self._run_once(action.value, row, world, float("inf"))
         return super().act(action, row, body, world)
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
-        if row.data.get("skipped_in") == world.operation.number:
-            return None
+        number = world.operation.number
+        if row.data.get(feeds.WITHDRAWN) == number:
+            return feeds.publish(row, world)
+        if row.data.get("skipped_in") != number and (write := self._run_last(row, world)):
+            return write
+        if "run" in row.data and feeds.of_server(row, world):
+            raise Noting({feeds.WITHDRAWN: number})
+        return None
+
+    def _run_last(self, row: Object, world: World) -> Write | None:
         try:
-            self._run_once("DELETE", row, world, world.now + _LOOK_AGAIN_S)
+            return self._run_once("DELETE", row, world, world.now + _LOOK_AGAIN_S)
         except (Waiting, Refusal):
             server_id = row.properties["server"]
             if why := _why_not_there(server_id, world):
                 event = f"its DELETE action is skipped: server {server_id} {why}"
                 raise Noting({"skipped_in": world.operation.number}, event) from None
             raise
-        return None
 
     def signal(self, row: Object, signal: Signal, world: World) -> Signalled:
         run, details = row.data.get("run"), signal.details or {}

@@ -4,15 +4,24 @@ from heatproof.model.objects import Object
 from heatproof.model.values import Json
 from heatproof.resources.heat import signals, stack_users
 from heatproof.resources.heat.configs import UNGROUPED
+from heatproof.resources.swift import boxes
 from heatproof.resources.world import Refusal, World
 
 _OF_THE_USER = ("auth_url", "username", "user_id", "password", "project_id", "region_name")
 
 
+def object_of(run: int) -> str:
+    """In Swift. Each run has its own, so that no answer to one can end the next."""
+    return f"run-{run}"
+
+
 def _about_the_run(row: Object, action: str, world: World) -> dict[str, Json]:
     """The heat-agents read these, each under `deploy_` and its name."""
     stack, name = signals.address_of(row, world.stack)
-    transport = row.properties["signal_transport"]
+    transport, run = (
+        row.properties["signal_transport"],
+        row.data.get("run", {}).get("number", 0) + 1,
+    )
     values = {
         "server_id": row.properties["server"],
         "action": action,
@@ -22,6 +31,8 @@ def _about_the_run(row: Object, action: str, world: World) -> dict[str, Json]:
     }
     if transport == "CFN_SIGNAL":
         values |= {"signal_id": signals.signed_url(row, world), "signal_verb": "POST"}
+    elif box := boxes.box_of(row, world):
+        values |= {"signal_id": boxes.temp_url(box, "PUT", object_of(run)), "signal_verb": "PUT"}
     elif user := stack_users.credentials(row, world):
         values |= {key: user[key] for key in _OF_THE_USER if user[key]}
     return {f"deploy_{key}": value for key, value in values.items()}

@@ -13,6 +13,7 @@ from heatproof.model.steps import Write
 from heatproof.model.values import UNKNOWN, Json, Properties
 from heatproof.resources.base import Attribute, ResourceType, Signalled, attributes
 from heatproof.resources.heat import signals, stack_users, transports
+from heatproof.resources.swift import boxes
 from heatproof.resources.world import Noting, Refusal, World
 from heatproof.template.schema import UPDATE, Integer, Number, Property, String
 
@@ -33,6 +34,7 @@ class Handle(transports.Signalling):
         if self.needs_address(row.properties):
             signals.require_site(row, world)
         stack_users.credentials(row, world)
+        boxes.box_of(row, world)
         return None
 
     def created_id(self, row: Object, reply: Json) -> str:
@@ -80,6 +82,8 @@ def _how_to_signal(row: Object, body: Json, world: World) -> Json:
     how: Json = {} if transport == "NO_SIGNAL" else None
     if transport == "CFN_SIGNAL":
         how = {"alarm_url": signals.signed_url(row, world, "waitcondition")}
+    elif box := boxes.box_of(row, world):
+        how = {"alarm_url": boxes.temp_url(box, "PUT", boxes.SIGNAL)}
     elif user := stack_users.credentials(row, world):
         how = user | {"alarm_url": signals.native_url(row, world, user["project_id"])}
     return json.dumps(how)
@@ -104,7 +108,12 @@ class WaitConditionHandle(Handle):
     fields = ("id", "status", "reason", "data")
 
     def needs_address(self, properties: Properties) -> bool | None:
-        return properties.get("signal_transport") != "NO_SIGNAL"
+        return properties.get("signal_transport") not in ("NO_SIGNAL", "TEMP_URL_SIGNAL")
+
+    def parts(self, properties: Properties, world: World) -> list[tuple[str, Properties]]:
+        if transports.uses_swift(properties):
+            return [(boxes.Box.name, {"versioned": True})]
+        return super().parts(properties, world)
 
     def completed(self, row: Object, details: Json) -> dict[str, Json]:
         """A signal with no id is a new one, and never takes the place of one that has an id."""
@@ -114,11 +123,6 @@ class WaitConditionHandle(Handle):
             number += 1
         usual = (number, "SUCCESS", f"Signal {number} received", None)
         return dict(zip(self.fields, usual, strict=True)) | (details or {})
-
-
-def _data(handle: Object | None) -> str:
-    received = _received(handle) if handle else {}
-    return json.dumps({id: each["data"] for id, each in received.items()})
 
 
 class WaitCondition(ResourceType):
@@ -132,33 +136,57 @@ class WaitCondition(ResourceType):
     }
     attributes = attributes(data=Attribute("JSON: each signal's data, by its id."))
     fields: ClassVar[tuple[str, str, str]] = ("handle", "timeout", "count")
+    handles: ClassVar[str] = "wait condition handle"
+    known_as: ClassVar[str] = "WaitCondition"  # In the reasons that clients match.
+    no_data: ClassVar[Json] = {}
 
-    def _handle(self, row: Object, world: World) -> Object | None:
+    def handle_of(self, row: Object, world: World) -> Object | None:
         """It is named by its id, or by its URL, which has the id in it."""
         given = row.properties[self.fields[0]]
         id = parse_qs(given.partition("?")[2]).get("AWSAccessKeyId", [given])[0]
         handle = world.ours(id)
         return handle if handle and handle.type.endswith("WaitConditionHandle") else None
 
+    def box_of(self, handle: Object, world: World) -> Object | None:
+        return boxes.box_of(handle, world)
+
+    def _signals(self, row: Object, world: World, *, noting: bool = False) -> dict[str, Json]:
+        handle = self.handle_of(row, world)
+        if handle is None or (box := self.box_of(handle, world)) is None:
+            return _received(handle) if handle else {}
+        texts = dict(row.data.get("texts", {}))
+        received = _received(handle) | boxes.signals_in(box, texts, world)
+        if noting and texts != row.data.get("texts", {}):  # So that each is fetched once.
+            last = max(received.values(), key=lambda each: each["at"])
+            raise Noting(
+                {"texts": texts}, f"Signal: status:{last['status']} reason:{last['reason']}"
+            )
+        return received
+
+    def _data(self, row: Object, world: World) -> str:
+        data = {id: each["data"] for id, each in self._signals(row, world).items()}
+        return json.dumps(data or self.no_data)
+
     def attribute(self, name: str, row: Object, body: Json, world: World, key: Json = None) -> Json:
         if name == "show":
             return None
         if row.id is None:
             return UNKNOWN
-        return _data(self._handle(row, world)) if world.live else row.data.get("data")
+        return self._data(row, world) if world.live else row.data.get("data")
 
     def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
         """Resources see the data as it was then, so that a late signal replaces nothing."""
         is_new = row.status.endswith("IN_PROGRESS")
-        return {"data": _data(self._handle(row, world))} if is_new else {}
+        return {"data": self._data(row, world)} if is_new else {}
 
     def await_rest(self, row: Object, body: Json, world: World) -> None:
         if not row.status.endswith("IN_PROGRESS") or (world.rolling_back and row.committed):
             return
-        if (handle := self._handle(row, world)) is None:
-            raise Refusal(f"{self.fields[0]} is not a valid wait condition handle of this stack")
-        received = _received(handle).values()
-        _refuse_failures(row, [each for each in received if each["status"] != "SUCCESS"], world)
+        if (handle := self.handle_of(row, world)) is None:
+            raise Refusal(f"{self.fields[0]} is not a valid {self.handles} of this stack")
+        received = self._signals(row, world, noting=True).values()
+        failures = [each for each in received if each["status"] != "SUCCESS"]
+        _refuse_failures(row, failures, self.known_as, world)
         reasons = [str(each["reason"]) for each in received if each["status"] == "SUCCESS"]
         timeout_s, count = (row.properties[key] for key in self.fields[1:])
         if len(reasons) >= count or handle.properties.get("signal_transport") == "NO_SIGNAL":
@@ -166,15 +194,16 @@ class WaitCondition(ResourceType):
         tally, until = f"{len(reasons)} of {count} received", row.status_at + timeout_s
         if world.now >= until:
             told = f" - {';'.join(reasons)}" if reasons else ""
-            raise Refusal(f"WaitConditionTimeout: {tally}{told}")
-        transports.await_guest(f"signals ({tally})", world, until)
+            raise Refusal(f"{self.known_as}Timeout: {tally}{told}")
+        polls = self.box_of(handle, world) is not None
+        transports.await_guest(f"signals ({tally})", world, None if polls else until)
 
 
-def _refuse_failures(row: Object, failures: list[Json], world: World) -> None:
+def _refuse_failures(row: Object, failures: list[Json], known_as: str, world: World) -> None:
     """A failure fails one operation. The next waits for the guest to try again."""
     number = world.operation.number
     if row.data.get("failed_in") == number:
-        raise Refusal(f"WaitConditionFailure: {row.data['failure']}")
+        raise Refusal(f"{known_as}Failure: {row.data['failure']}")
     if new := [each for each in failures if each["at"] > row.data.get("failed_at", 0)]:
         reasons = ";".join(str(each["reason"]) for each in new)[:1000]
         latest = max(each["at"] for each in new)

@@ -19,7 +19,8 @@ def parts(properties: Properties, world: World) -> list[tuple[str, Properties]]:
         return []
     transport = properties["software_config_transport"]
     can_have_user = transport == "POLL_SERVER_HEAT" and stack_users.are_available(world)
-    return transports.parts_for(transport, world) if world.stack.owner or can_have_user else []
+    can_poll = world.stack.owner or can_have_user or transports.uses_swift(properties)
+    return transports.polling_parts(properties, world) if can_poll else []
 
 
 def keep_site(row: Object, world: World) -> None:

@@ -27,7 +27,7 @@ from heatproof.resources.base import (
 from heatproof.resources.collections import PORTS, SERVERS, VOLUMES
 from heatproof.resources.comparing import Pair, Stray
 from heatproof.resources.copies import ServerImage, VolumeBackup
-from heatproof.resources.heat import signals, stack_users, transports
+from heatproof.resources.heat import signals, transports
 from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.port import Port
 from heatproof.resources.neutron.router import ROUTE_OUT
@@ -87,7 +87,7 @@ class Server(CloudType):
     def wire(self, properties: Properties, part_ids: list[str | None]) -> Properties:
         named = interfaces.named_ports(properties)
         ids = (each for each in part_ids if each not in named)
-        return stack_users.wire(interfaces.wire(properties, ids), list(ids))
+        return transports.wire(interfaces.wire(properties, ids), list(ids))
 
     # Its guest
 
@@ -283,7 +283,7 @@ class Server(CloudType):
     # Links
 
     def needs(self, properties: Properties, seen: Json) -> Iterable[str]:
-        users = stack_users.needs(properties)
+        users = transports.needs(properties)
         return [*interfaces.port_ids(properties), *disks.given_volumes(properties), *users]
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:

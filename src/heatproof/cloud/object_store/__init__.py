@@ -1,0 +1,1 @@
+"""Swift: accounts, containers and objects."""

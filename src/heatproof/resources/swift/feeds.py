@@ -1,0 +1,111 @@
+"""`POLL_TEMP_URL`: a server's metadata, kept in an object that its guest polls.
+
+The box writes the object when the server's own metadata changes, and each deployment does when its
+run does. All write the whole of it, and look again afterwards, so the order is of no account.
+"""
+
+import json
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from heatproof.model.objects import Object
+from heatproof.model.requests import OBJECT_STORE, Request
+from heatproof.model.steps import Write
+from heatproof.model.values import Json, Properties
+from heatproof.resources.base import ResourceType, id_of
+from heatproof.resources.swift import boxes
+from heatproof.resources.swift.base import fetch, path_of
+from heatproof.resources.world import World
+
+WITHDRAWN = "withdrawn_in"  # In a deployment's data: the operation that is deleting it.
+_DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment")
+
+
+class Feed(boxes.Box):
+    name = "metadata container"
+
+    def fit(self, row: Object, want: Properties, same_owner: bool) -> int | None:
+        """A name can be had only once, so such a container passes to the server's successor."""
+        return super().fit(row, want, same_owner or "name" in want)
+
+    def update(self, row: Object, body: Json, world: World) -> Write | None:
+        if write := super().update(row, body, world):
+            return write
+        owners = [each for each in world.rows(("resource", row.resource)) if each.key == row.owner]
+        if not owners:
+            return None
+        want, have = _own_part(row, owners[0], world), _published(row, world)
+        if have is not None and have | {"deployments": []} == want:
+            return None
+        return _put(row, want | {"deployments": _deployed_on(owners[0], world)})
+
+
+def part(properties: Properties) -> tuple[str, Properties]:
+    given = properties.get("deployment_swift_data") or {}
+    named = {"name": given["container"]} if given.get("container") else {}
+    return Feed.name, named | {"object": given.get("object") or "metadata"}
+
+
+def url(feed: Object) -> str:
+    return boxes.temp_url(feed, "GET", feed.properties["object"])
+
+
+def _feed_of(server: Object, world: World) -> Object | None:
+    feed = boxes.box_of(server, world) if server.properties.get(boxes.WIRING) else None
+    return feed if feed and feed.owner == server.key and Feed().read(feed, world) else None
+
+
+def is_lost(server: Object, world: World) -> bool:
+    """Its container was deleted, or has passed to its successor."""
+    return boxes.WIRING in server.properties and _feed_of(server, world) is None
+
+
+def of_server(deployment: Object, world: World) -> tuple[Object, Object] | None:
+    """The deployment's server and that server's feed, if it polls Swift."""
+    server = world.ours(deployment.properties["server"])
+    feed = _feed_of(server, world) if server and server.alive else None
+    return (server, feed) if server and feed else None
+
+
+def publish(deployment: Object, world: World) -> Write | None:
+    """The write that tells the deployment's server of its run, if it polls Swift and needs one."""
+    if (found := of_server(deployment, world)) is None:
+        return None
+    server, feed = found
+    want = _own_part(feed, server, world) | {"deployments": _deployed_on(server, world)}
+    have = (_published(feed, world) or {}).get("deployments")
+    return None if have == want["deployments"] else _put(feed, want)
+
+
+def _own_part(feed: Object, server: Object, world: World) -> dict[str, Json]:
+    kind = world.kind(server)
+    assert isinstance(kind, ResourceType)
+    wired = replace(server, properties=server.properties | {boxes.WIRING: feed.id})
+    return {**json.loads(json.dumps(kind.metadata(wired, world))), "deployments": []}
+
+
+def _deployed_on(server: Object, world: World) -> list[Json]:
+    runs = [
+        row.data["run"]
+        for type in _DEPLOYMENTS
+        for row in (world.rows(("type", type)) if server.id else ())
+        if row.alive and "run" in row.data and row.properties["server"] == server.id
+        if row.data.get(WITHDRAWN) != world.operation.number
+    ]
+    configs = [
+        run["config"] | {"creation_time": f"{datetime.fromtimestamp(run['at'], UTC):%FT%TZ}"}
+        for run in runs
+    ]
+    configs.sort(key=lambda each: (each["name"] or "", each["creation_time"], each["id"]))
+    return list(json.loads(json.dumps(configs)))
+
+
+def _published(feed: Object, world: World) -> dict[str, Json] | None:
+    reply = fetch(world, path_of(id_of(feed), feed.properties["object"]))
+    return boxes.details_of(reply["text"]) if reply else None
+
+
+def _put(feed: Object, metadata: Json) -> Write:
+    path = path_of(id_of(feed), feed.properties["object"])
+    return Write(Request(OBJECT_STORE, "PUT", path, metadata), "give the guest its metadata")
