@@ -8,6 +8,7 @@ from heatproof.model.objects import Object
 from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Attribute, Mistakes, attributes
+from heatproof.resources.comparing import Pair
 from heatproof.resources.swift.base import META, READ, WRITE, SwiftType, fetch, with_headers
 from heatproof.resources.world import World
 from heatproof.template.schema import UPDATE, Boolean, List, Map, String
@@ -58,7 +59,17 @@ def _items(value: Json) -> Iterable[tuple[Json, Json]]:
     return value.items() if isinstance(value, dict) else ()
 
 
-class Container(SwiftType):
+class _Declared(SwiftType):
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        each = {key: self.headers({key: value}, row) for key, value in row.properties.items()}
+        return {
+            key: Pair(want, {name: body["headers"].get(name, "") for name in want})
+            for key, want in each.items()
+            if want
+        }
+
+
+class Container(_Declared):
     name = "OS::Swift::Container"
     properties = {
         "name": String(doc="A container that has this name already is never taken over."),
@@ -114,7 +125,7 @@ class Container(SwiftType):
         return "its objects are lost" if self.purges(row) else None
 
 
-class Bucket(SwiftType):
+class Bucket(_Declared):
     name = "AWS::S3::Bucket"
     properties = {
         "AccessControl": String(
@@ -142,7 +153,8 @@ class Bucket(SwiftType):
         site, access = properties.get(_WEBSITE) or {}, properties.get("AccessControl")
         pages = {"index": site.get("IndexDocument"), "error": site.get("ErrorDocument")}
         tags = _metadata(f"{META}s3-tag-", dict(_tags(properties)))
-        return _GRANTS.get(str(access), {}) | _metadata(f"{META}web-", pages) | tags
+        acls = {READ: "", WRITE: "", **_GRANTS.get(access, {})} if access else {}
+        return acls | _metadata(f"{META}web-", pages) | tags
 
 
 _WEBSITE = "WebsiteConfiguration"
