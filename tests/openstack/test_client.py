@@ -12,6 +12,7 @@ from heatproof.model.requests import Outcome, Read, Request
 from heatproof.openstack.catalog import identity_of
 from heatproof.openstack.client import Client, Endpoints, Limits, PasswordLogin
 from heatproof.openstack.errors import LoginFailed, Unreachable
+from heatproof.openstack.throttle import Slots
 from heatproof.openstack.transport import HttpResponse, NoReply, NotSent
 
 PORTS = Read("network", "/ports", listing="ports")
@@ -40,7 +41,7 @@ class Scripted:
         self.documents = documents or {}
         self.login_script = []
         self.logins = self.in_flight = self.most_in_flight = 0
-        self.valid_token = None
+        self.valid_token, self.takes_s = None, 0.05
         self.urls, self.times, self.headers = [], [], []
 
     def client(self, endpoints=None, **options):
@@ -59,7 +60,7 @@ class Scripted:
         self.headers.append(headers)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(self.takes_s)
         self.in_flight -= 1
         if headers["X-Auth-Token"] != self.valid_token:
             return response(401)
@@ -229,6 +230,40 @@ async def test_concurrency_and_rate_are_bounded():
     await asyncio.gather(*[client.read(PORTS) for _ in range(53)])
     assert cloud.most_in_flight == 3
     assert cloud.times[-1] - cloud.times[0] == pytest.approx(5)
+
+
+@pytest.mark.parametrize("strain", ["errors", "latency"])
+@on_virtual_clock
+async def test_a_strained_service_gets_fewer_requests_at_once(strain):
+    cloud = Scripted()
+    client = cloud.client(limits=Limits(rate_per_s=10_000))
+
+    async def most_at_once(count):
+        cloud.most_in_flight = 0
+        await asyncio.gather(*[client.write(CREATE, nothing) for _ in range(count)])
+        return cloud.most_in_flight
+
+    assert await most_at_once(20) == 8
+    cloud.script, cloud.takes_s = ([response(503)] * 30, 0.05) if strain == "errors" else ([], 5)
+    await most_at_once(20)
+    assert await most_at_once(10) == 2
+    cloud.takes_s = 0.05
+    assert await most_at_once(100) == 8
+
+
+@on_virtual_clock
+async def test_clients_that_share_slots_are_bounded_together():
+    cloud, shared = Scripted(), {"network": Slots(3, 1)}
+    clients = [cloud.client(shared=shared) for _ in range(2)]
+    cloud._token = functools.cache(cloud._token)
+    reads = [asyncio.create_task(each.read(PORTS)) for each in clients * 10]
+    await asyncio.sleep(0.17)
+    for read in reads[::2]:
+        read.cancel()
+    await asyncio.gather(*reads, return_exceptions=True)
+    cloud.in_flight = cloud.most_in_flight = 0
+    await asyncio.gather(*[each.read(PORTS) for each in clients * 10])
+    assert cloud.most_in_flight == 3
 
 
 @on_virtual_clock

@@ -5,7 +5,7 @@ It uses no threads and no clock but the event loop's, so it runs unchanged under
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from random import Random
 from urllib.parse import quote, urlencode, urljoin, urlsplit
 
@@ -21,7 +21,7 @@ from heatproof.openstack.errors import LoginFailed, Unreachable
 from heatproof.openstack.login import Login, PasswordLogin
 from heatproof.openstack.plain import classify_plain
 from heatproof.openstack.replies import classify, one_line
-from heatproof.openstack.throttle import Limits, Throttle
+from heatproof.openstack.throttle import Limits, Slots, Throttle
 from heatproof.openstack.tokens import TokenKeeper
 from heatproof.openstack.transport import HttpResponse, NoReply, NotSent, Transport
 
@@ -31,6 +31,7 @@ RETRY_DELAYS_S = (0.2, 0.6, 1.5)
 RETRY_WINDOW_S = 5
 TOKENS_PER_REQUEST = 3
 REDIRECT_LIMIT = 3
+_STRAINED = (429, 500, 502, 503, 504)
 _TRANSIENT = (Outcome.UNAVAILABLE, Outcome.ERROR, Outcome.LOST)
 
 
@@ -57,15 +58,20 @@ class Client:
         limits: Limits | None = None,
         random: Random | None = None,
         roots: dict[str, Root] | None = None,
+        shared: Mapping[str, Slots] | None = None,
     ) -> None:
-        """Clients of one project may share `roots`, where what is discovered is kept."""
+        """Clients of one project may share `roots`, where what is discovered is kept.
+
+        Any clients may share the slots of each service.
+        """
         self.request_timeout_s = request_timeout_s
         self._transport = transport
         self._auth_url = without_credentials(login.auth_url)
         self._endpoints = endpoints or Endpoints()
         self._random = random or Random()
         self._tokens = TokenKeeper(login, transport, request_timeout_s)
-        self._throttles: dict[str, Throttle] = defaultdict(lambda: Throttle(limits or Limits()))
+        self._limits, self._shared = limits or Limits(), shared
+        self._throttles: dict[str, Throttle] = {}
         self._roots = {} if roots is None else roots
         self._discovering: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._failed_discoveries: dict[str, Reply] = {}
@@ -231,23 +237,29 @@ class Client:
         headers = _headers(service, microversion, has_body=body is not None) | dict(more_headers)
         if (service, method) == ("image", "PATCH"):
             headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
-        throttle = self._throttles[service]
+        if (throttle := self._throttles.get(service)) is None:
+            shared = None if self._shared is None else self._shared[service]
+            throttle = self._throttles[service] = Throttle(self._limits, shared)
+        kind = method, url.count("/"), "?" in url
         refusals = redirects = 0
         while True:
-            async with throttle:
+            async with throttle.room():
                 try:
                     token = await self._tokens.get()
                 except Unreachable as error:
                     return Reply(Outcome.UNAVAILABLE, message=one_line(str(error)))
                 if before_send:
                     before_send()
+                began = asyncio.get_running_loop().time()
                 try:
                     response = await self._transport.send(
                         method, url, {**headers, **token.headers}, body, self.request_timeout_s
                     )
                 except (NotSent, NoReply) as error:
+                    throttle.learn(kind, began, failed=True)
                     outcome = Outcome.UNAVAILABLE if isinstance(error, NotSent) else Outcome.LOST
                     return Reply(outcome, message=one_line(f"{service} service: {error}"))
+                throttle.learn(kind, began, failed=response.status in _STRAINED)
 
             if response.status == 401:
                 self._tokens.refused(token)
