@@ -15,7 +15,9 @@ from heatproof.model.errors import BadInput
 from heatproof.model.goal import Goal
 from heatproof.model.stacks import Action, GuestSite, Repair, Stack
 from heatproof.plan.graph import Graph
+from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat.composite import Composite
+from heatproof.resources.heat.groups import ResourceGroup
 from heatproof.template.problems import InvalidTemplate, Kind
 
 ACCEPTED = Reply(202, b"202 Accepted\n", {"Content-Type": "text/plain"})
@@ -95,10 +97,12 @@ def draft(call: Call) -> Stack:
 
 
 def _names_the_cloud(graph: Graph) -> bool:
-    parameters = graph.template.parameters.values() if graph.template else ()
-    kinds = (node.kind for node in graph.nodes.values())
-    return any(each.cloud_constraints for each in parameters) or any(
-        kind.collection or kind.is_link or isinstance(kind, Composite) for kind in kinds
+    if (template := graph.template) is None:
+        return False
+    kinds = map(CATALOGUE.get, template.types_used - {ResourceGroup.name})  # Its members' count.
+    return any(each.cloud_constraints for each in template.parameters.values()) or any(
+        kind is None or kind.collection or kind.is_link or isinstance(kind, Composite)
+        for kind in kinds
     )
 
 
@@ -108,6 +112,7 @@ async def admitted(call: Call, stack: Stack, goal: Goal) -> Graph:
     if queued.total() >= most and queued[stack.place.project_id]:
         raise overloaded("Too many stacks are waiting for an engine.")
     setting = call.setting(stack)
+    await setting.take_turn()
     try:
         graph = setting.graph(stack, goal)
     except InvalidTemplate as error:  # Policy has the first word, even on a type that we lack.
@@ -125,7 +130,9 @@ async def admitted(call: Call, stack: Stack, goal: Goal) -> Graph:
 async def checked(call: Call, stack: Stack, goal: Goal) -> Graph:
     """Refuses what Heat refuses before it answers. Any other fault fails the operation."""
     setting, graph = call.setting(stack), await admitted(call, stack, goal)
-    if stack.protected or _names_the_cloud(graph):
+    # The names in the goal that the stack has reached were looked up then.
+    is_new = goal != setting.store.goal(stack.id, stack.committed_goal)
+    if stack.protected or (is_new and _names_the_cloud(graph)):
         stack = replace(stack, site=site_of(call, stack))
         plan = await foresee(setting, stack, graph, Options())
         if plan.missing:

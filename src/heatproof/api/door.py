@@ -29,9 +29,7 @@ class _ForGuests(Service):
         self.account = account
         self.policy, self._setting = Policy({}), setting
 
-    def setting(
-        self, place: Place, access: Access | None, *, is_the_projects: bool = True
-    ) -> Setting:
+    def setting(self, place: Place, access: Access | None, **_: bool) -> Setting:
         return replace(self._setting, place=place)
 
     def nudge(self, stack_id: str) -> None:

@@ -1,5 +1,6 @@
 """What all requests share: the store, Keystone, the policy and the engine."""
 
+from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -13,6 +14,8 @@ from heatproof.engine import patrol
 from heatproof.engine.pool import Pool
 from heatproof.engine.setting import Pace, Setting
 from heatproof.engine.trusts import Trusts
+from heatproof.engine.turns import Turns
+from heatproof.model.recent import Recent
 from heatproof.model.stacks import Access, Place, Stack
 from heatproof.openstack.aiohttp_transport import AiohttpTransport
 from heatproof.openstack.client import Account, Client
@@ -20,13 +23,17 @@ from heatproof.openstack.config import read_limits, read_settings
 from heatproof.openstack.discovery import Root
 from heatproof.openstack.keystone import AccessLogin, Identity, Keystone
 from heatproof.openstack.settings import Settings
+from heatproof.openstack.throttle import Slots
 from heatproof.openstack.transport import Transport
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.store.store import Store
 from heatproof.template import limits
+from heatproof.template.definitions import Template
 
 # A request to this process nudges the engine, without waiting for it to look.
-_PACE = Pace(inbox_s=1.0, decisions_per_turn=25)
+_PACE = Pace(inbox_s=1.0, decisions_per_turn=10)
+_TEMPLATE_BYTES = 200_000  # Of text. Once read, a template takes about fifty times as much.
+_MOST_REQUESTS, _FEWEST_REQUESTS = 64, 8  # In flight to one service, for all stacks together.
 _MOST_PROJECTS = 1000
 
 
@@ -63,6 +70,8 @@ class Service:
         )
         self.metrics = Metrics(store, self.pool)
         self._roots: dict[str, dict[str, Root]] = {}
+        self._turns, self._templates = Turns(), Recent[Template](_TEMPLATE_BYTES)
+        self._slots = defaultdict[str, Slots](lambda: Slots(_MOST_REQUESTS, _FEWEST_REQUESTS))
         self.stack_domain: dict[str, str] = {}  # Empty if guests cannot be given users.
 
     def nudge(self, stack_id: str) -> None:
@@ -84,9 +93,14 @@ class Service:
         return bool(chosen.overrides.get(service) or user.token.catalog.find(service, *where))
 
     def setting(
-        self, place: Place, access: Access | None, *, is_the_projects: bool = True
+        self,
+        place: Place,
+        access: Access | None,
+        *,
+        is_the_projects: bool = True,
+        is_awaited: bool = True,
     ) -> Setting:
-        """Nothing is sent until its client is used."""
+        """Nothing is sent until its client is used. What a caller awaits queues behind no stack."""
         if len(self._roots) > _MOST_PROJECTS:
             self._roots.clear()
         client = Client(
@@ -97,11 +111,17 @@ class Service:
             limits=read_limits(),
             # A token's catalog may be another project's.
             roots=self._roots.setdefault(place.project_id, {}) if is_the_projects else {},
+            shared=None if is_awaited else self._slots,
         )
-        return Setting(self.store, client, place, CATALOGUE, SystemRandom(), _PACE, self.own)
+        return Setting(
+            self.store, client, place, CATALOGUE, SystemRandom(), _PACE, self.own,
+            turns=self._turns, templates=self._templates,
+        )  # fmt: skip
 
     def _unattended(self, stack: Stack) -> Setting:
-        setting = self.setting(stack.place, stack.login, is_the_projects=not stack.lent)
+        setting = self.setting(
+            stack.place, stack.login, is_the_projects=not stack.lent, is_awaited=False
+        )
         return replace(setting, login=stack.login)
 
 

@@ -6,13 +6,12 @@ import time
 from msgspec import Struct
 
 from heatproof.api.targets import Target, identity_at
+from heatproof.model.recent import Recent
 from heatproof.model.stacks import Action, Operation, Progress
 from heatproof.model.values import Json, is_known
 from heatproof.plan.graph import Graph
 from heatproof.resources.heat.stack_users import project_alias
 from heatproof.template.problems import MASK
-
-_MOST_FACES = 2000
 
 
 class Face(Struct, frozen=True):
@@ -23,7 +22,7 @@ class Face(Struct, frozen=True):
     has_outputs: bool = False
 
 
-_faces: dict[tuple[str, int | None], Face] = {}  # Of root stacks. A goal never changes.
+_faces = Recent[Face](most_weight=2_000_000)  # Of root stacks. A goal never changes.
 
 
 def timestamp(at: float | None) -> str | None:
@@ -52,11 +51,12 @@ def _face(target: Target) -> Face:
     if target.row or target.deleted:
         return face_of(target.graph)
     key = target.root.id, target.root.shown_goal
-    if key not in _faces:
-        if len(_faces) >= _MOST_FACES:
-            del _faces[next(iter(_faces))]
-        _faces[key] = face_of(target.graph)
-    return _faces[key]
+    if (face := _faces.get(key)) is None:
+        face = face_of(target.graph)
+        _faces.put(
+            key, face, 1000 + len(face.description) + sum(map(len, face.parameters.values()))
+        )
+    return face
 
 
 def stack_reason(status: str, reason: str) -> str:
@@ -83,6 +83,10 @@ def summary(target: Target) -> dict[str, Json]:
     root, row, operation = target.root, target.row, target.root.shown
     if row:
         status, reason = row.status, stack_reason(row.status, row.reason)
+        asked = root.operation
+        is_its = asked.running and asked.scope == (row.resource,)
+        if is_its and asked.action is not Action.UPDATE and row.status_at < asked.started_at:
+            status, reason = asked.status, stack_reason(asked.status, "")  # No engine has begun.
         created_at = row.created_at or root.created_at
         updated_at = None if status.startswith("CREATE") else row.status_at
     else:

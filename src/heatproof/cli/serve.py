@@ -1,6 +1,7 @@
 """`heatproof serve`."""
 
 import asyncio
+import gc
 import json
 import os
 from collections.abc import Mapping
@@ -42,6 +43,8 @@ def serve(
             service_state(db, config) as store,
         ):
             async with open_service(config, store, os_cloud, variables) as service:
+                gc.collect()
+                gc.freeze()  # A collection then pauses requests only for what stacks have made.
                 await server.serve(service, listener, ready)
 
     asyncio.run(run(local_login(os_cloud, admin=True) or os.environ))

@@ -86,7 +86,9 @@ class Attendant:
             self._store.rest(stack.id, (stack.revision, self._store.news(stack.id)[1]), None)
             return 0.0
         try:
-            self.runs[stack.id] = run = Run(self._setting_for(stack), lease)
+            setting = self._setting_for(stack)
+            await setting.take_turn()
+            self.runs[stack.id] = run = Run(setting, lease)
             redact = run.redact
             if self._is_leaving:
                 run.leave()

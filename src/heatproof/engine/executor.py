@@ -4,11 +4,9 @@ Steps that touch only the ledger are applied at once. A write goes out after the
 intent, and its result is recorded when it ends.
 """
 
-import asyncio
 from collections import Counter
-from collections.abc import Coroutine
-from typing import Any
 
+from heatproof.engine.flights import Flights
 from heatproof.engine.journal import Journal
 from heatproof.engine.observer import Observer, Outage
 from heatproof.engine.setting import Setting
@@ -25,11 +23,9 @@ _OUTAGE_TRIES = 4
 class Executor:
     def __init__(self, setting: Setting, journal: Journal) -> None:
         self._setting, self._journal, self._facts = setting, journal, journal.facts
-        self._observer = Observer(setting, self._facts, self._spawn)
+        self._flights = Flights()
+        self._observer = Observer(setting, self._facts, self._flights.start)
         self._timers = Timers(setting.pace)
-        self._requests: dict[asyncio.Task[None], None] = {}
-        self._error: BaseException | None = None
-        self._woken: asyncio.Future[None] | None = None
         self._writing = Counter[str]()
         self._intended: list[Send] = []
         self._started_at = setting.now()
@@ -67,7 +63,7 @@ class Executor:
                 self._file(task)
             if self.planner.is_behind:
                 self._journal.check_lease()
-                await asyncio.sleep(0)
+                await self._setting.take_turn()
             elif self._recording:
                 self._record()
             elif unconfirmed := [task for task in self._failing if task not in self._confirmed]:
@@ -148,7 +144,7 @@ class Executor:
                     self._intended.append(step)
         self._journal.flush()
         for step in self._intended:
-            self._spawn(self._write(step))
+            self._flights.start(self._write(step))
         self._intended.clear()
         self._observer.start()
 
@@ -185,39 +181,14 @@ class Executor:
             if silent_s > setting.pace.outage_s:
                 raise Outage(reply)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._requests[task] = None
-        task.add_done_callback(self._ended)
-
-    def _ended(self, task: asyncio.Task[None]) -> None:
-        del self._requests[task]
-        if not task.cancelled():
-            self._error = self._error or task.exception()
-        self.wake()
-
     def wake(self) -> None:
-        if self._woken and not self._woken.done():
-            self._woken.set_result(None)
+        self._flights.wake()
 
     async def pause(self, until: float) -> None:
         """Until a request ends or a timer is due. Raises what a request has raised."""
-        if self._error is None and not self._facts.dirty:
-            loop = asyncio.get_running_loop()
-            self._woken = loop.create_future()
-            delay_s = min(until, self._timers.next_at) - self._setting.now()
-            alarm = loop.call_later(max(delay_s, 0) + 0.001, self.wake)
-            try:
-                await self._woken
-            finally:
-                alarm.cancel()
-        else:
-            await asyncio.sleep(0)
-        if self._error is not None:
-            raise self._error
+        longest_s = min(until, self._timers.next_at) - self._setting.now()
+        await self._flights.pause(None if self._facts.dirty else longest_s)
 
     async def stop(self) -> None:
         """A write that is cut short keeps its open intent, for the next engine to look into."""
-        for task in self._requests:
-            task.cancel()
-        await asyncio.gather(*self._requests, return_exceptions=True)
+        await self._flights.stop()

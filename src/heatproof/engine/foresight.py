@@ -45,6 +45,7 @@ async def foresee(setting: Setting, stack: Stack, graph: Graph, options: Options
                 raise HeatproofError(f"cannot plan now: the engine would have to {step}")
         observer.start()
         await drain(requests)
+        await setting.take_turn()
     plan.problems += immutable_changes(setting, stack, graph)
     return _redacted(plan, graph, facts)
 

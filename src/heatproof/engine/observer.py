@@ -1,22 +1,22 @@
-"""Fetches the observations that the planner asks for, each once, and many ports in one request."""
+"""Fetches the observations that the planner asks for, each once, and many in one request."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from heatproof.engine import batching
 from heatproof.engine.setting import Setting
 from heatproof.model.errors import HeatproofError
 from heatproof.model.requests import Outcome, Read, Reply
 from heatproof.plan.facts import Facts
-from heatproof.resources.collections import BY_NOUN, Collection
+from heatproof.resources.collections import Collection
 
 Spawn = Callable[[Coroutine[Any, Any, None]], None]
 
-_BATCH = 40  # Ids in one query string.
+_LISTS_AT_ONCE = 2  # For one collection. Further reads gather meanwhile, and share the next.
 _ERROR_PATIENCE_S = 30.0
 _FEWEST_TRIES = 3
-# Neutron takes a repeated id filter, and lists an object just as it shows it.
-_BATCHED = {each.path: each for each in BY_NOUN.values() if each.service == "network"}
 
 
 class Outage(HeatproofError):
@@ -31,6 +31,8 @@ class Observer:
         self._setting, self._facts, self._spawn = setting, facts, spawn
         self._wanted: dict[Read, None] = {}
         self._in_flight: set[Read] = set()
+        self._listing = Counter[Collection]()
+        self._crowded: set[Collection] = set()  # A page of these shows mostly others' objects.
         self.read_s = 0.0  # How long reads have taken lately.
 
     @property
@@ -44,40 +46,47 @@ class Observer:
 
     def start(self) -> None:
         batches: dict[Collection, list[Read]] = {}
-        self._in_flight.update(self._wanted)
-        for read in self._wanted:
-            collection = _BATCHED.get(read.path.rpartition("/")[0])
-            if (
-                collection
-                and read.service == "network"
-                and not read.listing
-                and "%" not in read.path
-            ):
+        wanted, self._wanted = self._wanted, {}
+        for read in wanted:
+            collection = batching.collection_of(read)
+            if collection is None or collection in self._crowded:
+                self._start_one(read)
+            elif self._listing[collection] < _LISTS_AT_ONCE:
                 batches.setdefault(collection, []).append(read)
             else:
-                self._spawn(self._fetch_one(read))
-        self._wanted.clear()
+                self._wanted[read] = None
         for collection, reads in batches.items():
-            if len(reads) == 1:
-                self._spawn(self._fetch_one(reads[0]))
-                continue
-            for start in range(0, len(reads), _BATCH):
-                self._spawn(self._fetch_many(collection, reads[start : start + _BATCH]))
+            self._in_flight.update(reads)
+            for listing, some in batching.lists(collection, reads, self._facts):
+                self._listing[collection] += 1
+                self._spawn(self._fetch_many(collection, listing, some))
+
+    def _start_one(self, read: Read) -> None:
+        self._in_flight.add(read)
+        self._spawn(self._fetch_one(read))
 
     async def _fetch_one(self, read: Read) -> None:
         self._arrived(read, *await self._fetch(read))
 
-    async def _fetch_many(self, collection: Collection, reads: list[Read]) -> None:
-        ids = [read.path.rpartition("/")[2] for read in reads]
-        query = tuple(("id", id) for id in ids)
-        tick, reply = await self._fetch(Read("network", collection.path, query, collection.listing))
-        listed = reply.body[collection.listing] if reply.outcome is Outcome.OK else ()
-        found = {each["id"]: each for each in listed}
-        for id, read in zip(ids, reads, strict=True):
-            if id in found:
-                self._arrived(read, tick, Reply(Outcome.OK, 200, {collection.member: found[id]}))
-            else:  # Only the object's own address can say that it is gone.
-                self._spawn(self._fetch_one(read))
+    async def _fetch_many(self, collection: Collection, listing: Read, reads: list[Read]) -> None:
+        try:
+            if len(reads) == 1:
+                await self._fetch_one(reads[0])
+                return
+            tick, reply = await self._fetch(listing)
+        finally:
+            self._listing[collection] -= 1
+        listed = (reply.body or {}).get(collection.listing) if reply.outcome is Outcome.OK else None
+        found = {each["id"]: each for each in listed or ()}
+        missed = [read for read in reads if batching.id_in(read) not in found]
+        is_full = len(found) >= batching.page_size(reads)
+        if listed is None or (is_full and len(missed) > len(reads) / 2):
+            self._crowded.add(collection)
+        for read in reads:
+            if body := found.get(batching.id_in(read)):
+                self._arrived(read, tick, Reply(Outcome.OK, 200, {collection.member: body}))
+        for read in missed:  # Only the object's own address can say that it is gone.
+            self._start_one(read)
 
     async def _fetch(self, read: Read) -> tuple[int, Reply]:
         setting = self._setting

@@ -87,6 +87,7 @@ class Run:
         self._adopt()
         try:
             while not (self._ended or self._is_another_users):
+                await setting.take_turn()
                 failures = await executor.settle()
                 if self._is_leaving and not executor.writing:
                     journal.flush()

@@ -1,14 +1,18 @@
 """All that an engine takes from outside. A simulation passes its own of each."""
 
+import hashlib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from random import Random
 
+import msgspec
 from msgspec.structs import replace
 
 from heatproof.engine.software import find_config
+from heatproof.engine.turns import Turns
 from heatproof.model.goal import Goal
+from heatproof.model.recent import Recent
 from heatproof.model.requests import (
     OTHER_STACKS,
     SOFTWARE_CONFIGS,
@@ -26,6 +30,7 @@ from heatproof.store.store import Store
 from heatproof.template.definitions import StackIdentity, Template
 from heatproof.template.load import load
 
+_TEMPLATE_WEIGHT = 1000  # What even the least weighs, in bytes of text.
 _NO_LOGIN = Reply(Outcome.REFUSED, message="only the service manages a stack's users; use its API")
 
 
@@ -50,6 +55,12 @@ class Setting:
     own: Client | None = None  # With a service's own login.
     login: Access | None = None  # What `client` acts with, in a service.
     user: str = ""  # The name of whoever is asking.
+    turns: Turns | None = None  # These two are shared by all the work of a service.
+    templates: Recent[Template] | None = None
+
+    async def take_turn(self) -> None:
+        if self.turns:
+            await self.turns.take()
 
     async def read(self, read: Read) -> Reply:
         if read.service == SOFTWARE_CONFIGS:
@@ -81,10 +92,21 @@ class Setting:
         return self.store.now()
 
     def graph(self, stack: Stack, goal: Goal | None) -> Graph:
-        template = template_of(stack, goal, self.catalogue) if goal else None
+        template = self._template(stack, goal) if goal else None
         graph = Graph(template, self.catalogue, _identity(stack))
         graph.adoptees = goal.adoptees if goal else {}
         return graph
+
+    def _template(self, stack: Stack, goal: Goal) -> Template:
+        """The request, the engine and each `show` all need it."""
+        if self.templates is None:
+            return template_of(stack, goal, self.catalogue)
+        whole = msgspec.json.encode(goal)
+        key = stack.id, hashlib.blake2b(whole).digest()
+        if (template := self.templates.get(key)) is None:
+            template = template_of(stack, goal, self.catalogue)
+            self.templates.put(key, template, len(whole) + _TEMPLATE_WEIGHT)
+        return template
 
 
 def template_of(stack: Stack, goal: Goal, catalogue: Mapping[str, ResourceType]) -> Template:

@@ -1,15 +1,16 @@
 """The questions that can be put to the store. None takes a lease or a lock."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Select, bindparam, func, select
+from sqlalchemy import Select, bindparam, func, select, text
 
 from heatproof.model.goal import Goal
 from heatproof.model.messages import Message
 from heatproof.model.objects import Object
+from heatproof.model.recent import Recent
 from heatproof.model.stacks import Event, Operation, Stack
 from heatproof.store.database import Database
 from heatproof.store.direct import directly
@@ -23,6 +24,19 @@ _STACK = select(stacks.c.sealed).where(_THIS_STACK)
 _GOAL = select(goals.c.sealed).where(
     goals.c.stack_id == bindparam("stack"), goals.c.number == bindparam("goal")
 )
+_ITS_EVENT = events.c.stack_id == bindparam("stack")
+_EVENTS = text(
+    f"SELECT {', '.join(Event.__struct_fields__)} FROM events "
+    "WHERE stack_id = :stack AND id > :after ORDER BY id LIMIT :most"
+)
+_EVENT_SPAN = select(
+    *(select(end(events.c.id)).where(_ITS_EVENT).scalar_subquery() for end in (func.min, func.max))
+)
+_NO_LIMIT = 2**31 - 1
+_ALIASED = select(objects.c.stack_id, objects.c.key, objects.c.sealed).join(
+    aliases, (objects.c.stack_id == aliases.c.stack_id) & (objects.c.key == aliases.c.key)
+)
+_BY_ALIAS = _ALIASED.where(aliases.c.alias == bindparam("alias"))
 _OBJECTS = select(objects.c.sealed).where(objects.c.stack_id == bindparam("stack"))
 
 
@@ -39,18 +53,24 @@ class Reading:
     def __init__(self, database: Database, seal: Seal, now: Callable[[], float]) -> None:
         self.database, self.seal = database, seal
         self.now = now
+        # A client that waits for a large stack has its record read many times a second.
+        self._opened = Recent[tuple[bytes, Stack]](most_weight=1_000_000)
 
     def stack(self, stack_id: str) -> Stack:
-        with self.database.reading() as connection:
-            sealed = connection.scalar(_STACK, {"stack": stack_id})
-        if sealed is None:
+        if (stack := self.stack_by_id(stack_id)) is None:
             raise StoreError("the stack was purged meanwhile")
-        return self.seal.open(sealed, Stack)
+        return stack
 
     def stack_by_id(self, stack_id: str) -> Stack | None:
-        return next(
-            iter(self._stacks(select(stacks.c.sealed).where(stacks.c.id == stack_id))), None
-        )
+        with self.database.reading() as connection:
+            rows = directly(connection, _STACK, [{"stack": stack_id}]).fetchall()
+        if not rows:
+            return None
+        sealed, known = rows[0][0], self._opened.get(stack_id)
+        if known is None or known[0] != sealed:
+            known = sealed, self.seal.open(sealed, Stack)
+            self._opened.put(stack_id, known, len(sealed))
+        return known[1]
 
     def news(self, stack_id: str) -> tuple[int, int]:
         """The record's revision, and how many messages the stack has ever had."""
@@ -98,21 +118,19 @@ class Reading:
 
     def aliased(self, alias: str) -> list[Found]:
         """The rows that have this among their `aliases`, in any project."""
-        return self._found(aliases.c.alias == alias)
+        with self.database.reading() as connection:
+            return self._found(directly(connection, _BY_ALIAS, [{"alias": alias}]).fetchall())
 
     def aliased_of(self, project_id: str, types: list[str]) -> list[Found]:
         """A project's rows of these types that have any alias."""
         in_project = select(stacks.c.id).where(stacks.c.project_id == project_id)
-        return self._found(aliases.c.type.in_(types) & aliases.c.stack_id.in_(in_project))
-
-    def _found(self, condition: Any) -> list[Found]:
-        same = (objects.c.stack_id == aliases.c.stack_id) & (objects.c.key == aliases.c.key)
-        query = select(objects.c.stack_id, objects.c.key, objects.c.sealed).join(aliases, same)
+        query = _ALIASED.where(aliases.c.type.in_(types), aliases.c.stack_id.in_(in_project))
         with self.database.reading() as connection:
-            rows = {
-                (id, key): sealed for id, key, sealed in connection.execute(query.where(condition))
-            }
-        return [Found(id, self.seal.open(sealed, Object)) for (id, _), sealed in rows.items()]
+            return self._found(connection.execute(query).all())
+
+    def _found(self, rows: Iterable[Sequence[Any]]) -> list[Found]:
+        distinct = {(id, key): sealed for id, key, sealed in rows}
+        return [Found(id, self.seal.open(sealed, Object)) for (id, _), sealed in distinct.items()]
 
     def object(self, stack_id: str, key: str) -> Object | None:
         with self.database.reading() as connection:
@@ -184,19 +202,17 @@ class Reading:
             key=lambda row: (row.serial, row.key),
         )
 
-    def events(self, stack_id: str, after: int = 0) -> list[Event]:
-        columns = [events.c[name] for name in Event.__struct_fields__]
-        query = select(*columns).where(events.c.stack_id == stack_id, events.c.id > after)
+    def events(self, stack_id: str, after: int = 0, most: int = _NO_LIMIT) -> list[Event]:
+        values = {"stack": stack_id, "after": after, "most": most}
         with self.database.reading() as connection:
-            return [
-                Event(**row) for row in connection.execute(query.order_by(events.c.id)).mappings()
-            ]
+            rows = directly(connection, _EVENTS, [values]).fetchall()
+        return [Event(**dict(zip(Event.__struct_fields__, row, strict=True))) for row in rows]
+
+    def event_span(self, stack_id: str) -> tuple[int, int]:
+        """The ids of the stack's oldest and newest event, or zeros."""
+        with self.database.reading() as connection:
+            [(first, last)] = directly(connection, _EVENT_SPAN, [{"stack": stack_id}]).fetchall()
+        return first or 0, last or 0
 
     def last_event_id(self, stack_id: str) -> int:
-        with self.database.reading() as connection:
-            return (
-                connection.scalar(
-                    select(func.max(events.c.id)).where(events.c.stack_id == stack_id)
-                )
-                or 0
-            )
+        return self.event_span(stack_id)[1]

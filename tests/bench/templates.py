@@ -1,0 +1,56 @@
+"""The stacks that are measured, as the members of a request."""
+
+import json
+
+from tests.support import SHARED
+
+SCENARIOS = SHARED / "scenarios"
+_NOTHING = {"type": "OS::Heat::None"}
+
+
+def _request(resources):
+    template = {"heat_template_version": "2018-08-31", "resources": resources}
+    return {"template": json.dumps(template, separators=",:")}
+
+
+def gated(count):
+    """One resource before all the others and one after, so that Heat does not sleep."""
+    middle = {f"r{n}": _NOTHING | {"depends_on": "first"} for n in range(count - 2)}
+    return _request({"first": _NOTHING, **middle, "last": _NOTHING | {"depends_on": list(middle)}})
+
+
+def independent(count):
+    return _request({f"r{n}": _NOTHING for n in range(count)})
+
+
+def _group(count, member):
+    properties = {"count": count, "resource_def": member}
+    return {"type": "OS::Heat::ResourceGroup", "properties": properties}
+
+
+def group(count):
+    """The group itself is one of them."""
+    return _request({"group": _group(count - 1, _NOTHING)})
+
+
+def chain(count):
+    links = {f"r{n}": _NOTHING | {"depends_on": f"r{n - 1}"} for n in range(1, count)}
+    return _request({"r0": _NOTHING, **links})
+
+
+def servers(count):
+    properties = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"network": "private"}]}
+    server = {"type": "OS::Nova::Server", "properties": properties}
+    return _request({f"s{n}": server for n in range(count)})
+
+
+def _with_node(request):
+    return request | {"files": {"node.yaml": (SCENARIOS / "node.yaml").read_text()}}
+
+
+def three_tier():
+    return _with_node({"template": (SCENARIOS / "three-tier.yaml").read_text()})
+
+
+def nodes(count):
+    return _with_node(_request({"nodes": _group(count, {"type": "node.yaml"})}))
