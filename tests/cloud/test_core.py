@@ -239,10 +239,10 @@ def test_a_generated_private_key_matches_its_public_key(world):
 
 
 def test_what_is_not_implemented_says_so(world):
-    unknown = world.send("network", "GET", "/segments")
+    unknown = world.send("network", "GET", "/flavors")
     shelve = world.send("compute", "POST", f"/servers/{world.boot()}/action", {"shelve": None})
-    delete = world.send("network", "DELETE", "/segments/x")
-    fetch = world.send("image", "POST", "/images/x/import", {"method": {"name": "web-download"}})
+    delete = world.send("network", "DELETE", "/flavors/x")
+    fetch = world.send("image", "POST", "/images/x/import", {"method": {"name": "copy-image"}})
     replies = (unknown, shelve, delete, fetch)
     assert [reply.status for reply in replies] == [404, 501, 501, 501]
     assert all(b"does not implement" in reply.body for reply in replies)

@@ -29,6 +29,7 @@ OPEN_TO_ALL = (
 )
 EMPTY_HERE = ("GET /image/v2/images/{id}/tasks", "GET /network/v2.0/agents")
 EMPTY_HERE += ("GET /network/v2.0/service-providers",)
+UNSEEN = [f"{verb} /network/v2.0/segments/{{id}}" for verb in ("PUT", "DELETE")]  # But by admins.
 READING_ACTIONS = {"os-show_image_metadata"}
 # By the last part of a path, or by the name of an action.
 BODIES = {
@@ -78,6 +79,7 @@ def furnishings(world, ids):
     loan |= {"action": "access_as_shared", "target_tenant": "a" * 32}
     yield "network", "/rbac-policies", "rbac_policy", loan
     world.token = world.admin
+    yield "network", "/segments", "segment", {"network_id": ids["networks"], "network_type": "vlan"}
     yield "network", "/qos/policies", "policy", {"project_id": world.project}
     for kind, fields in {
         "bandwidth_limit_rule": {"max_kbps": 9},
@@ -155,7 +157,7 @@ def unguarded(world, role, service, methods):
             leaks = any(map(shows_something, replies))
             hides = any(shows_something(world.ask(world.admin, method, *call)) for call in made)
         else:
-            leaks, hides = min(statuses) < 400, False
+            leaks, hides = min(statuses) < 400, name in UNSEEN and 404 in statuses
         if leaks or not (403 in statuses or hides or name in EMPTY_HERE):
             found.append((name, "gets through" if leaks else "is not reached", sorted(statuses)))
     return found

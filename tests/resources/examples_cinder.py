@@ -1,9 +1,17 @@
 """Cinder's and Glance's types."""
 
+from heatproof.cloud.image.content import Content
 from tests.engine.kit import ref, resource, server
 from tests.resources.example_kit import PROJECTS, RENAME, Example, family, of, pair, quota
 
 VOLUME_TYPES = {name: of("Cinder", "VolumeType", name=name) for name in "ab"}
+
+
+def serve_images(world):
+    """A world has no sockets, so this stands for the process that fetches."""
+    for id in world.cloud.downloads():
+        world.cloud.end_download(id, Content(bytes(512)))
+
 
 # fmt: off
 EXAMPLES = family("OS::Cinder", {
@@ -43,7 +51,7 @@ EXAMPLES = family("OS::Cinder", {
 EXAMPLES |= family("OS::Glance", {
     "WebImage": Example(
         {
-            "location": "http://images.test/a", "disk_format": "raw", "container_format": "bare",
+            "location": "http://127.0.0.1/a", "disk_format": "raw", "container_format": "bare",
             "os_distro": "cirros", "extra_properties": {"a": 1},
         },
         {
@@ -51,6 +59,7 @@ EXAMPLES |= family("OS::Glance", {
             "visibility": "shared", "members": [ref("a")],
         },
         {"min_ram": 1}, ("images", {"status": "deactivated", "_properties": {"b": "2"}}), PROJECTS,
+        serve_images,
     ),
 })
 # fmt: on

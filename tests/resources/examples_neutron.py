@@ -89,7 +89,7 @@ EXAMPLES = family("OS::Neutron", {
     "ProviderNet": Example(
         {"network_type": "vxlan", "segmentation_id": 77}, {"router_external": True},
         {"tenant_id": ref("a")},
-        ("networks", {"provider:segmentation_id": 77, "router:external": True, "shared": True}),
+        ("networks", {"router:external": True, "shared": True}),
         PROJECTS,
     ),
     "QoSBandwidthLimitRule": rule("max_kbps", direction="ingress"),

@@ -6,7 +6,6 @@ from heatproof.resources.catalogue import CATALOGUE
 from heatproof.rig.bench import Bench
 from heatproof.rig.checks import CHECKS
 from tests.resources.examples import EXAMPLES, FILES
-from tests.resources.stand_ins import add_stand_ins
 from tests.simulation.world import World
 
 _FEW = ("OS::Keystone::Project", "OS::Neutron::ExtraRoute", "OS::Nova::Flavor")
@@ -30,6 +29,4 @@ def test_every_type_has_an_example():
 
 @pytest.mark.parametrize(("type", "check"), CASES)
 def test_type(type, check):
-    world = World(user="admin")
-    add_stand_ins(world)
-    CHECKS[check](Bench(world, type, EXAMPLES[type], FILES))
+    CHECKS[check](Bench(World(user="admin"), type, EXAMPLES[type], FILES))

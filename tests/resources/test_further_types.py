@@ -6,8 +6,8 @@ from heatproof.model.errors import HeatproofError
 from tests.engine.kit import attr, done, hot, ref, resource, server, writes
 from tests.resources.example_kit import IP, PORT, of
 from tests.resources.examples import EXAMPLES
+from tests.resources.examples_cinder import serve_images
 from tests.resources.examples_neutron import route, subport
-from tests.resources.stand_ins import add_stand_ins
 from tests.simulation.world import World
 
 IMAGE = EXAMPLES["OS::Glance::WebImage"].create
@@ -205,16 +205,8 @@ def test_a_pool_grows_and_does_not_shrink(world):
         world.up(pool("10.9.0.0/16"))
 
 
-def test_the_local_cloud_says_that_it_fetches_no_image(world):
-    before = rows(world, "images")
-    reason = failure(world.up(hot({"it": of("Glance", "WebImage", **IMAGE)})))
-    assert "does not implement the import method web-download" in reason
-    done(world.down())
-    assert rows(world, "images") == before
-
-
 def test_a_protected_image_stops_a_delete_and_no_rollback(world):
-    add_stand_ins(world)
+    world.guests = [serve_images]
     template = hot({"it": of("Glance", "WebImage", protected=True, name="i", **IMAGE)})
     assert world.up(template, cancel_at_write=2).operation.status == "ROLLBACK_COMPLETE"
     assert rows(world, "images", name="i") == []

@@ -21,6 +21,7 @@ from heatproof.cloud.compute.kinds import ComputeTables
 from heatproof.cloud.identity import api as identity
 from heatproof.cloud.identity import tokens
 from heatproof.cloud.image import api as image
+from heatproof.cloud.image import imports
 from heatproof.cloud.image.content import Content
 from heatproof.cloud.image.kinds import ImageTables
 from heatproof.cloud.network import api as network
@@ -134,6 +135,20 @@ class Cloud:
             for call in (calls := list(table.rows.values())):
                 table.remove(call)
         return calls
+
+    def open_to_others(self) -> None:
+        """Other machines can reach it."""
+        self._state.is_private = False
+
+    def downloads(self) -> dict[str, str]:
+        """URLs that the caller is to fetch, each under an id for `end_download`."""
+        return imports.downloads(self._state)
+
+    def end_download(self, id: str, content: Content | str) -> None:
+        """With the data, or with the reason why there is none."""
+        self.advance()
+        with self._state:
+            imports.end_download(self._state, id, content)
 
     def has_news(self, host: str) -> bool:
         return bool(self._state.contacts[host].news)

@@ -13,6 +13,7 @@ import tempfile
 import time
 from contextlib import ExitStack, suppress
 from fnmatch import fnmatchcase
+from ipaddress import ip_address
 from pathlib import Path
 from random import SystemRandom
 
@@ -22,6 +23,7 @@ from heatproof.cloud import control
 from heatproof.cloud.alarming import notifier
 from heatproof.cloud.core import Cloud, Response
 from heatproof.cloud.disk import UnreadableState
+from heatproof.cloud.downloads import Downloads
 from heatproof.cloud.host import layout, power
 from heatproof.cloud.host.protocol import HEARTBEAT_S
 from heatproof.cloud.image.content import Content
@@ -57,6 +59,7 @@ class Server:
         self._cloud, self._directory = cloud, directory
         self._news = {name: asyncio.Event() for name in cloud.tables["hosts"]}
         self._timer: asyncio.TimerHandle | None = None
+        self._downloads = Downloads(cloud, directory, self.follow_up)
 
     def follow_up(self) -> None:
         """After any change: wake the agents that it concerns, call out, and time the next job."""
@@ -64,6 +67,7 @@ class Server:
             notifier.start(call)
         for name, event in self._news.items():
             (event.set if self._cloud.has_news(name) else event.clear)()
+        self._downloads.follow_up()
         if self._timer:
             self._timer.cancel()
         if (due := self._cloud.next_due()) is not None:
@@ -171,6 +175,8 @@ async def _serve(directory: Path, bind: str, public_url: str) -> None:
     url = public_url or local_url
     cloud = Cloud(time.time, SystemRandom(), url, directory / control.DATABASE, has_agents=True)
     cloud.survive_bugs()
+    if public_url or not ip_address(listener.getsockname()[0]).is_loopback:
+        cloud.open_to_others()
     server = Server(cloud, directory)
     application = web.Application(client_max_size=_LARGEST_BODY)
     application.router.add_route("*", "/{path:(?s:.*)}", server.__call__)

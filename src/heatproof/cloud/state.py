@@ -101,6 +101,7 @@ class State(
         self.random = random
         self.base_url = base_url
         self.has_agents = has_agents  # If not, hosts do at once whatever they are asked.
+        self.is_private = True  # Only this machine can reach it.
         self.survives_bugs = False  # A test wants to hear of one.
         self.contacts: defaultdict[str, Contact] = defaultdict(lambda: Contact(now))
         self.storage = FolderStorage(path.parent) if path else Storage()

@@ -20,6 +20,7 @@ _ADDITIONS: dict[str, Callable[[State], object]] = {
     f"catalog:{kind}": partial(bootstrap.add_service, kind=kind, name=name, path=path)
     for kind, name, path in bootstrap.ENDPOINTS
 }
+_ADDITIONS["segments"] = network.add_segments
 _IN_FORMAT_2 = ("identity", "image", "compute", "network", "placement", "block-storage", "volumev3")
 
 

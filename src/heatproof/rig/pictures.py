@@ -4,6 +4,7 @@ import base64
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 
 import msgspec
 
@@ -22,8 +23,8 @@ _CHOSEN = re.compile(
     r".*_at|created|updated|.*revision.*|_serial|.*generation|reservation_id|_secret"
     r"|heatproof_mark|_snat|_gateway_port_id"
 )
-# Neutron picks a network's segment, and a scaling group skips the number of a member in doubt.
-_NUMBERS = re.compile(r'"provider:segmentation_id":\d+|(?<=it[/-])\d+')
+# A scaling group skips the number of a member in doubt.
+_NUMBERS = re.compile(r"(?<=it[/-])\d+|(?<=other[/-])\d+")
 _VARYING = {
     "an id": r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
     "a mark": r"(?<=[-:=])[a-z2-7]{12}\b",
@@ -32,6 +33,8 @@ _VARYING = {
     "a MAC": r"fa:16:3e(:..){3}",
     "an address": r"\b(?!10\.[1-9]\.)\d+\.\d+\.\d+\.\d+\b",
 }
+_is_chosen = lru_cache(4096)(_CHOSEN.fullmatch)
+_may_vary = lru_cache(4096)(re.compile("|".join(_VARYING.values())).search)
 
 
 def tables_of(world: World) -> Tables:
@@ -64,9 +67,9 @@ class Camera:
         )
 
     def _is_unasked(self, row: Json) -> bool:
-        """Neutron gives a project its default group at its first request."""
+        """Neutron gives a project its default group, and picks a network's segment."""
         group = self._tables["security_groups"].get(row.get("security_group_id"), row)
-        return group.get("_default_of") in self._tables["projects"]
+        return group.get("_default_of") in self._tables["projects"] or row.get("_picked", False)
 
     def _plain(self, value: Json) -> Json:
         """Without what the cloud or the engine chose. An empty field is as good as none."""
@@ -74,7 +77,7 @@ class Camera:
             fields = {
                 self._plain(key): self._plain(each)
                 for key, each in value.items()
-                if not _CHOSEN.fullmatch(key) and not _is_signed(key, each)
+                if not _is_chosen(key) and not _is_signed(key, each)
             }
             return {key: each for key, each in fields.items() if each}
         if isinstance(value, list | tuple):
@@ -82,14 +85,15 @@ class Camera:
         if not isinstance(value, str):
             return value
         value = self._names.get(value, value)
-        for word, pattern in _VARYING.items():
+        for word, pattern in _VARYING.items() if _may_vary(value) else ():
             value = re.sub(pattern, lambda m, word=word: self._names.get(m[0], word), value)  # type: ignore[misc]
         return value
 
 
 def _is_signed(key: str, value: Json) -> bool:
-    """User data with a signed URL in it, which has a key of its own each time."""
-    return key == "user_data" and b"&Signature=" in base64.b64decode(value or "")
+    """User data with a signed URL or a login in it, which has a key of its own each time."""
+    given = base64.b64decode(value or "") if key == "user_data" else b""
+    return any(word in given for word in (b"&Signature=", b"secret_access_key", b'"password"'))
 
 
 def differences(want: Picture, have: Picture) -> list[str]:

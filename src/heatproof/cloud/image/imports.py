@@ -1,7 +1,12 @@
-"""Imports: of staged data, or of another image of this cloud. No URL is ever fetched.
+"""Imports: of staged data, of another image of this cloud, or from a URL on this machine.
 
-The data is in place by the time of the reply, and the task only makes the outcome known.
+But for a URL's, the data is in place by the time of the reply, and the task only makes the outcome
+known. A download waits in its task until whoever runs the cloud has fetched it.
 """
+
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from heatproof.cloud import checks
 from heatproof.cloud.image import data, fields, images, rules
@@ -10,12 +15,13 @@ from heatproof.cloud.state import State, job
 from heatproof.cloud.tables import Row, public
 from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
-METHODS = ("glance-direct", "glance-download")
+METHODS = ("glance-direct", "glance-download", "web-download")
+_FAILED = "os_glance_failed_import"
 _REGION = "RegionOne"
 _INTERFACES = ("public", "internal", "admin")
 _COPIED = ("hw_", "trait:", "os_distro", "os_secure_boot", "os_type")
 _SOURCE = ("glance_image_id", "glance_region")
-_METHOD = dict.fromkeys(("name", *_SOURCE, "glance_service_interface"), checks.TEXT)
+_METHOD = dict.fromkeys(("name", "uri", *_SOURCE, "glance_service_interface"), checks.TEXT)
 _IMPORT = checks.record(
     {
         "method": checks.record(_METHOD, required=["name"], extra=True),
@@ -69,10 +75,31 @@ def _copied(request: Request, image: Row, method: Row) -> Row | str:
     return {name: source[name] for name in taken} | {"_properties": copied}
 
 
+def _is_loopback(url: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        is_plain = parts.scheme in ("http", "https") and not {"@", "\\"} & set(parts.netloc)
+        host = parts.hostname or ""
+        is_here = host == "localhost" or ip_address(host).is_loopback
+        return is_plain and is_here and parts.port != 0
+    return False
+
+
+def _allowed_url(state: State, image: Row, url: str) -> str:
+    """The cloud reaches no other machine, and lets no other machine reach into this one."""
+    if image["status"] != "queued":
+        raise Refusal(409, "Image needs to be in 'queued' state to use 'web-download' method")
+    if not (state.is_private and _is_loopback(url)):
+        why = "only from loopback" if state.is_private else "nothing while other machines reach it"
+        message = "URI for web-download does not pass filtering: the local cloud fetches"
+        raise Refusal(400, f"{message} {why}.")
+    return url
+
+
 def start(request: Request, image_id: str) -> Reply:
     state, asked = request.state, checks.checked("import", request.json(), _IMPORT)
     method = asked["method"]
-    if method["name"] in ("web-download", "copy-image"):
+    if method["name"] == "copy-image":
         raise not_implemented(f"the import method {method['name']}")
     if method["name"] not in METHODS:
         raise Refusal(400, f"Unknown import method name '{method['name']}'.")
@@ -81,9 +108,15 @@ def start(request: Request, image_id: str) -> Reply:
         raise Refusal(409, f"'{missing[0]}' needs to be set before import")
     if asked.get("stores") or request.headers.get("x-image-meta-store"):
         raise not_implemented("a choice of stores")
-    is_direct = method["name"] == "glance-direct"
-    outcome = _staged(request, image) if is_direct else _copied(request, image, method)
-    images.revise(state, image, {"status": "importing"})
+    url, outcome = "", None
+    if method["name"] == "web-download":
+        url = _allowed_url(state, image, method.get("uri", ""))
+    elif method["name"] == "glance-direct":
+        outcome = _staged(request, image)
+    else:
+        outcome = _copied(request, image, method)
+    held = {name: value for name, value in images.properties(image).items() if name != _FAILED}
+    images.revise(state, image, {"status": "importing", "_properties": held})
     task = {
         "id": state.uuid(),
         "image_id": image_id,
@@ -97,9 +130,37 @@ def start(request: Request, image_id: str) -> Reply:
         **dict.fromkeys(("result", "expires_at", "deleted_at")),
         **dict.fromkeys(("created_at", "updated_at"), f"{state.stamp()}.000000"),
         "deleted": False,
+        "_awaits": "download" if url else "",
     }
-    state.later(finish_image_import, state.image_tasks.add(task), outcome, slow=False)
+    state.image_tasks.add(task)
+    if outcome is not None:
+        state.later(finish_image_import, task, outcome, slow=False)
     return 202, None
+
+
+def downloads(state: State) -> dict[str, str]:
+    """The URL of each task that waits for one's data."""
+    return {
+        task["id"]: task["input"]["import_req"]["method"]["uri"]
+        for task in state.image_tasks.where("_awaits", "download")
+        if task["image_id"] in state.images.rows
+    }
+
+
+def end_download(state: State, task_id: str, content: Content | str) -> None:
+    """`content` may be the reason why there is none."""
+    if task_id not in downloads(state):
+        return
+    task = state.image_tasks[task_id]
+    image = state.images[task["image_id"]]
+    outcome: Row | str | None = content if isinstance(content, str) else data.flaw(image, content)
+    if not outcome and isinstance(content, Content):
+        state.storage.put("images", image["id"], content.file)
+        outcome = content.fields(image["disk_format"])
+    else:
+        images.revise(state, image, {"_properties": images.properties(image) | {_FAILED: "file"}})
+    state.image_tasks.update(task, _awaits="")
+    finish_image_import(state, task, outcome or "")
 
 
 @job

@@ -6,4 +6,4 @@ from heatproof.cloud.tables import Kind
 class ImageTables:
     images = Kind()
     deleted_images = Kind()
-    image_tasks = Kind("image_id")
+    image_tasks = Kind("image_id", "_awaits")

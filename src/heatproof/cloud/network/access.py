@@ -89,5 +89,5 @@ def enforce_on(request: Request, kind: Collection, row: Row, name: str, changes:
 def censored(request: Request, kind: Collection, row: Row, view: Row) -> Row:
     for name in kind.admin_view:
         if not allows(request, f"{kind.rule('get')}:{name}", row):
-            del view[name]
+            view.pop(name, None)
     return view

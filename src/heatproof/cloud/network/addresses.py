@@ -65,6 +65,8 @@ def allocate(state: State, port: Row, wanted: list[Row] | None) -> list[Row]:
     result: list[Row] = []
     if wanted is None:
         subnets = _serving(port, subnets)
+        if not port.get("binding:host_id"):  # On a routed network, it waits to know its host.
+            subnets = [subnet for subnet in subnets if not subnet.get("segment_id")]
         for version in (4, 6):
             choices = [s for s in subnets if s["ip_version"] == version and not is_automatic(s)]
             if choices:

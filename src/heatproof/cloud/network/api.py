@@ -19,6 +19,7 @@ from heatproof.cloud.network.port_forwardings import PORT_FORWARDINGS
 from heatproof.cloud.network.ports import PORTS
 from heatproof.cloud.network.rbac import RBAC_POLICIES
 from heatproof.cloud.network.security_groups import RULES, SECURITY_GROUPS
+from heatproof.cloud.network.segments import SEGMENTS
 from heatproof.cloud.network.subnets import SUBNETS
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Request, Route, Router, Service
@@ -26,6 +27,7 @@ from heatproof.cloud.web import Refusal, Request, Route, Router, Service
 _ROUTES: list[Route] = [
     *routes(NETWORKS, "/networks"),
     *routes(SUBNETS, "/subnets"),
+    *routes(SEGMENTS, "/segments"),
     *routes(PORTS, "/ports"),
     *routes(
         routers.ROUTERS,

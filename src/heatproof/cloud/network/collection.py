@@ -170,7 +170,7 @@ class Collection:
         view = self.view(state, row)
         if self.borrowers and not view.get("shared"):
             view["shared"] = self.is_shared(state, caller, row)
-        for name in STANDARD[len(self.standard) :]:
+        for name in () if self.standard is STANDARD else {*STANDARD} - {*self.standard}:
             view.pop(name, None)
         return view
 

@@ -16,7 +16,8 @@ default-subnetpools dns-integration dvr empty-string-filtering expose-port-forwa
 ext-gw-mode external-net extra_dhcp_opt extraroute extraroute-atomic filter-validation
 fip-port-details floating-ip-port-forwarding floating-ip-port-forwarding-description
 floating-ip-port-forwarding-port-ranges floatingip-pools ip-substring-filtering
-l3-port-ip-change-not-allowed net-mtu net-mtu-writable network-ip-availability
+l2_adjacency l3-port-ip-change-not-allowed multi-provider net-mtu net-mtu-writable
+network-ip-availability
 network_availability_zone pagination port-mac-address-regenerate port-security
 port-security-groups-filtering project-id provider qos qos-bw-limit-direction
 qos-bw-minimum-ingress qos-default qos-fip qos-gateway-ip qos-port-network-policy qos-pps
@@ -24,10 +25,10 @@ qos-pps-minimum qos-rule-type-details quota-check-limit quota-check-limit-defaul
 quotas rbac-address-group rbac-address-scope rbac-policies rbac-security-groups rbac-subnetpool
 revision-if-match router router-admin-state-down-before-update router_availability_zone
 security-group security-groups-normalized-cidr security-groups-remote-address-group
-security-groups-rules-belongs-to-default-sg security-groups-shared-filtering sorting
-standard-attr-description standard-attr-revisions standard-attr-tag standard-attr-timestamp
-stateful-security-group subnet-external-network subnet-service-types subnet_allocation
-subnetpool-prefix-ops tag-creation trunk trunk-details
+security-groups-rules-belongs-to-default-sg security-groups-shared-filtering segment sorting
+standard-attr-description standard-attr-revisions standard-attr-segment standard-attr-tag
+standard-attr-timestamp stateful-security-group subnet-external-network subnet-segmentid-writable
+subnet-service-types subnet_allocation subnetpool-prefix-ops tag-creation trunk trunk-details
 """
 EXTENSIONS = _EXTENSIONS.split()
 

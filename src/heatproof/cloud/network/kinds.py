@@ -9,6 +9,7 @@ _SHAREABLE = (*_COMMON, "_public")
 class NetworkTables:
     networks = Kind(*_SHAREABLE)
     subnets = Kind(*_COMMON, "network_id", "subnetpool_id")
+    segments = Kind(*_COMMON, "network_id")
     ports = Kind(
         *_COMMON,
         "network_id",

@@ -2,48 +2,37 @@
 
 from heatproof.cloud.checks import nullable
 from heatproof.cloud.network import attributes as a
-from heatproof.cloud.network import qos, security_groups, sharing
+from heatproof.cloud.network import qos, security_groups, segments, sharing
 from heatproof.cloud.network.attributes import Attribute
 from heatproof.cloud.network.collection import Collection, insert, revise
 from heatproof.cloud.network.errors import invalid_input
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row, public
-from heatproof.cloud.web import Caller, Refusal, not_implemented
+from heatproof.cloud.web import Caller, Refusal
 
 GATEWAY = "network:router_gateway"
 FLOATING_IP = "network:floatingip"
 
-_TYPE, _PHYSICAL, _SEGMENT = _PROVIDER = (
-    "provider:network_type",
-    "provider:physical_network",
-    "provider:segmentation_id",
-)
-# For each type: its largest MTU, its highest segmentation id, and the error for one that is taken.
-_TYPES = {
-    "flat": (1500, 0, "FlatNetworkInUse"),
-    "vlan": (1500, 4094, "VlanIdInUse"),
-    "vxlan": (1450, 2**24 - 1, "TunnelIdInUse"),
-}
+_TYPE, _PHYSICAL, _SEGMENT = _PROVIDER = segments.PROVIDER
 _PROVIDER_CHECKS = {
-    _TYPE: a.choice(*_TYPES),
+    _TYPE: a.choice(*segments.TYPES),
     _PHYSICAL: nullable(a.string),
     _SEGMENT: nullable(a.integer),
 }
 
 
-def _only_segment(fields: Row) -> Row:
-    """The provider's fields, if they come as a list of segments, as OpenTofu sends them."""
-    segments = fields.pop("segments", [])
-    if segments and any(name in fields for name in _PROVIDER):
+def _asked_segments(fields: Row) -> list[Row]:
+    """Takes them out of the fields. OpenTofu sends even a single one as a list."""
+    listed = fields.pop("segments", [])
+    plain = {name: fields.pop(name) for name in _PROVIDER if name in fields}
+    if listed and plain:
         message = "Segments and provider values cannot both be set."
         raise Refusal(400, message, "SegmentsSetInConjunctionWithProviders")
-    if len(segments) > 1:
-        raise not_implemented("networks with several segments")
-    return segments[0] if segments else {}
+    return [segments.from_provider(each) for each in listed or [plain]]
 
 
-def _mtu(network: Row) -> int:
-    largest = _TYPES[network[_TYPE]][0]
+def _mtu(state: State, network: Row) -> int:
+    largest = segments.largest_mtu(segments.of(state, network))
     mtu: int = network.get("mtu") or largest
     if mtu > largest:
         raise invalid_input(f"Requested MTU is too big, maximum is {largest}")
@@ -52,32 +41,10 @@ def _mtu(network: Row) -> int:
     return mtu
 
 
-def _segment(state: State, network: Row) -> Row:
-    """The provider's fields, with those that were left out filled in."""
-    kind, physical, number = (network.get(name) for name in _PROVIDER)
-    if kind is None and (physical or number is not None):
-        raise invalid_input("network_type required")
-    kind = kind or "vxlan"
-    _, highest, error = _TYPES[kind]
-    if kind == "vxlan" and physical:
-        raise invalid_input(f"{_PHYSICAL} specified for vxlan network")
-    if kind == "flat" and not physical:
-        raise invalid_input("physical_network required for flat provider network")
-    if number is not None and not 1 <= number <= highest:
-        raise invalid_input(f"segmentation_id {number} is not valid for a {kind} network")
-    physical = physical or ("physnet1" if kind == "vlan" else None)
-    taken = {
-        other[_SEGMENT]
-        for other in state.networks.rows.values()
-        if (other[_TYPE], other[_PHYSICAL]) == (kind, physical) and other["id"] != network.get("id")
-    }
-    if number is None and highest:
-        first = state.random.randint(1, 2000)
-        candidates = ((first + step) % highest + 1 for step in range(highest))
-        number = next((each for each in candidates if each not in taken), first)
-    if number in taken:
-        raise Refusal(409, f"Unable to create the network. Its {kind} segment is in use.", error)
-    return {_TYPE: kind, _PHYSICAL: physical, _SEGMENT: number}
+def provider(state: State, network: Row) -> Row:
+    """With several segments there is a list, in the place of the three fields."""
+    found = [segments.as_provider(each) for each in segments.of(state, network)]
+    return {"segments": found} if found[1:] else found[0] if found else dict.fromkeys(_PROVIDER)
 
 
 def _check_default(state: State, network: Row) -> None:
@@ -91,12 +58,17 @@ def _check_default(state: State, network: Row) -> None:
 
 def _create(state: State, caller: Caller, fields: Row) -> Row:
     security_groups.default_group(state, fields["project_id"])
-    fields |= _only_segment(fields)
-    fields |= _segment(state, fields)
+    first, *more = _asked_segments(fields)
+    first = segments.reserve(state, first)
     _check_default(state, fields)
     policy_id = fields["qos_policy_id"] or qos.default_policy_id(state, fields["project_id"])
-    fields |= {"mtu": _mtu(fields), "qos_policy_id": policy_id}
-    return insert(state, state.networks, fields | {"status": "ACTIVE", "availability_zones": []})
+    fields |= {"qos_policy_id": policy_id, "status": "ACTIVE", "availability_zones": []}
+    network = insert(state, state.networks, fields)
+    segments.add_own(state, network, first)
+    for asked in more:
+        segments.add_own(state, network, segments.reserve(state, asked))
+    state.networks.update(network, mtu=_mtu(state, network))
+    return network
 
 
 def _borrowers(state: State, network: Row) -> list[str]:
@@ -131,13 +103,16 @@ def _update(state: State, caller: Caller, network: Row, changes: Row) -> None:
             "Multiple tenants are using it.",
             "InvalidSharedSetting",
         )
-    moved = [name for name in _PROVIDER if changes.get(name, network[name]) != network[name]]
-    if moved and (moved != [_SEGMENT] or network[_TYPE] != "vlan"):
+    had = provider(state, network)
+    asked = {name: changes.pop(name) for name in _PROVIDER if name in changes}
+    moved = [name for name in asked if asked[name] != had.get(name)]
+    if moved and (moved != [_SEGMENT] or had.get(_TYPE) != "vlan"):
         raise invalid_input(f"Plugin does not support updating provider attributes: {moved}")
     if moved:
-        changes |= _segment(state, network | changes)
+        reserved = segments.reserve(state, segments.from_provider(had | asked))
+        revise(state, segments.of(state, network)[0], reserved)
     _check_default(state, network | changes)
-    revise(state, network, changes | {"mtu": _mtu(network | changes)})
+    revise(state, network, changes | {"mtu": _mtu(state, network | changes)})
 
 
 def _delete(state: State, caller: Caller, network: Row) -> None:
@@ -150,13 +125,17 @@ def _delete(state: State, caller: Caller, network: Row) -> None:
             "NetworkInUse",
         )
     state.subnets.remove_where("network_id", network["id"])
+    state.segments.remove_where("network_id", network["id"])
     state.networks.remove(network)
 
 
 def _view(state: State, network: Row) -> Row:
-    view = public(network)
+    # A row of an older format has the fields of the segment that it was made with.
+    view = {name: value for name, value in public(network).items() if name not in _PROVIDER}
+    view |= provider(state, network)
     subnets = state.subnets.where("network_id", network["id"])
     view["subnets"] = [subnet["id"] for subnet in subnets]
+    view["l2_adjacency"] = len({subnet.get("segment_id") for subnet in subnets}) < 2
     view["ipv4_address_scope"] = view["ipv6_address_scope"] = None
     for subnet in subnets:
         if pool := state.subnetpools.get(subnet["subnetpool_id"]):
@@ -188,6 +167,7 @@ NETWORKS = Collection(
     },
     read_only=(
         "status",
+        "l2_adjacency",
         "subnets",
         "availability_zones",
         "ipv4_address_scope",
@@ -198,5 +178,5 @@ NETWORKS = Collection(
     delete=_delete,
     view=_view,
     borrowers=_borrowers,
-    admin_view=_PROVIDER,
+    admin_view=(*_PROVIDER, "segments"),
 )

@@ -224,6 +224,9 @@ def service_port(state: State, project_id: str, body: Row, fixed_ips: list[Row] 
 def bind(state: State, port: Row, device_id: str, owner: str, host: str = "") -> None:
     """Give the port to a device, or with empty values take it back."""
     changes = {"device_id": device_id, "device_owner": owner, "binding:host_id": host}
+    subnets = state.subnets.where("network_id", port["network_id"])
+    if host and not port["fixed_ips"] and any(each.get("segment_id") for each in subnets):
+        changes |= addresses.held(addresses.allocate(state, port | changes, None))
     revise(state, port, changes | _status(port | changes))
 
 

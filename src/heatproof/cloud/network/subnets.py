@@ -4,7 +4,7 @@ from itertools import combinations
 from typing import Any
 
 from heatproof.cloud.checks import Invalid, nullable
-from heatproof.cloud.network import addresses, subnet_pools
+from heatproof.cloud.network import addresses, segments, subnet_pools
 from heatproof.cloud.network import attributes as a
 from heatproof.cloud.network.attributes import REQUIRED, Attribute, Block
 from heatproof.cloud.network.collection import Collection, insert, revise
@@ -192,6 +192,7 @@ def _create(state: State, caller: Caller, fields: Row) -> Row:
     if not fields.get("allocation_pools"):
         fields["allocation_pools"] = _default_pools(block, fields["gateway_ip"])
     _check(fields)
+    segments.check_subnet(state, fields)
     for other in state.subnets.where("network_id", network["id"]):
         if addresses.overlap(other, fields):
             raise invalid_input(
@@ -230,6 +231,7 @@ def _update(state: State, caller: Caller, subnet: Row, changes: Row) -> None:
             "GatewayIpInUse",
         )
     _check(subnet | changes)
+    segments.check_subnet(state, subnet | changes, subnet)
     revise(state, subnet, changes)
 
 
@@ -250,7 +252,7 @@ def _delete(state: State, caller: Caller, subnet: Row) -> None:
 
 def _view(state: State, subnet: Row) -> Row:
     external = state.networks[subnet["network_id"]]["router:external"]
-    return {**public(subnet), "router:external": external}
+    return {"segment_id": None, **public(subnet), "router:external": external}
 
 
 def _is_shared(state: State, caller: Caller, subnet: Row) -> bool:
@@ -278,6 +280,7 @@ SUBNETS = Collection(
         ),
         "use_default_subnetpool": Attribute(a.boolean, put=False),
         "prefixlen": Attribute(a.integer, put=False),
+        "segment_id": Attribute(nullable(a.uuid), None, role="admin"),
         "service_types": Attribute(a.items(_service_type), [], role="admin"),
     },
     read_only=("router:external",),

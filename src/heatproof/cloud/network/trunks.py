@@ -1,7 +1,7 @@
 """Trunks: a parent port, and the ports that it would carry as VLANs."""
 
 from heatproof.cloud.network import attributes as a
-from heatproof.cloud.network import ports
+from heatproof.cloud.network import networks, ports
 from heatproof.cloud.network.attributes import REQUIRED, Attribute
 from heatproof.cloud.network.collection import Collection, insert, just_revise, revise
 from heatproof.cloud.network.errors import invalid_input, port_in_use
@@ -19,10 +19,10 @@ def _check_untrunked(state: State, port: Row) -> None:
         raise Refusal(409, f"Port {port['id']} is in use by another trunk.", "TrunkPortInUse")
 
 
-def _vlan(network: Row, entry: Row) -> int:
+def _vlan(provider: Row, entry: Row) -> int:
     kind, vlan = entry.get("segmentation_type"), entry.get("segmentation_id")
-    if kind == "inherit" and network["provider:network_type"] == "vlan":
-        kind, vlan = "vlan", network["provider:segmentation_id"]
+    if kind == "inherit" and provider.get("provider:network_type") == "vlan":
+        kind, vlan = "vlan", provider["provider:segmentation_id"]
     if kind != "vlan":
         raise invalid_input(f"Unknown segmentation_type '{kind}'")
     if vlan is None or not 1 <= vlan <= 4094:
@@ -37,7 +37,7 @@ def _carry(state: State, trunk: Row, entries: list[Row]) -> None:
 def _add(state: State, caller: Caller, trunk: Row, entry: Row) -> None:
     port = ports.PORTS.find(state, caller, entry["port_id"])
     network = state.networks[port["network_id"]]
-    vlan = _vlan(network, entry)
+    vlan = _vlan(networks.provider(state, network), entry)
     _check_untrunked(state, port)
     if port["device_id"]:
         raise port_in_use(port)

@@ -1,4 +1,4 @@
-"""How a volume type's volumes are to be encrypted. No volume can be made of such a type."""
+"""How a volume type's volumes are to be encrypted. They say so, and their data is plain."""
 
 from heatproof.cloud import checks, policy
 from heatproof.cloud.tables import Row

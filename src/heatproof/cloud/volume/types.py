@@ -7,7 +7,7 @@ from heatproof.cloud import checks, paging, policy
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.volume import limits, listing
-from heatproof.cloud.web import Caller, Refusal, Reply, Request, Route, not_implemented
+from heatproof.cloud.web import Caller, Refusal, Reply, Request, Route
 
 DEFAULT = "__DEFAULT__"
 _IS_PUBLIC = "os-volume-type-access:is_public"
@@ -83,12 +83,14 @@ def default(state: State, project_id: str) -> Row:
 
 def fields_of(volume_type: Row) -> Row:
     """What a volume takes from its type."""
-    if volume_type.get("_encryption"):
-        raise not_implemented("encrypted volumes")
+    multiattach = volume_type["extra_specs"].get("multiattach") == "<is> True"
+    if multiattach and volume_type.get("_encryption"):
+        raise Refusal(400, "Invalid volume: Multiattach cannot be used with encrypted volumes.")
     return {
         "volume_type": volume_type["name"],
         "volume_type_id": volume_type["id"],
-        "multiattach": volume_type["extra_specs"].get("multiattach") == "<is> True",
+        "multiattach": multiattach,
+        "_encrypted": bool(volume_type.get("_encryption")),
     }
 
 

@@ -34,7 +34,7 @@ def basic(request: Request, volume: Row) -> Row:
     result = {name: volume[name] for name in _SHOWN} | {
         "links": common.links_of(request, volume),
         "bootable": str(volume["bootable"]).lower(),
-        "encrypted": False,
+        "encrypted": volume.get("_encrypted", False),
         "replication_status": None,
         "consistencygroup_id": None,
         "attachments": [
