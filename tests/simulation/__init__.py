@@ -2,7 +2,8 @@
 
     world                           the machinery of `heatproof.rig`, which scenario tests use too
     design, generate                templates and chains of edits, from a seed
-    faults, story                   what befalls a stack, from the same seed
+    mixtures, mixed                 the same from the types' examples, for every type
+    faults, story, seeds            what befalls a stack, from the same seed
     picture, expected, promises     the judgement, from the cloud's own tables
 
 `python -m tests.simulation --help` says how to run many seeds, or replay one.

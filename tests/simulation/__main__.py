@@ -14,8 +14,9 @@ from statistics import mean
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat.retired import RETIRED_TYPES
 from tests.simulation import faults
+from tests.simulation.mixtures import FIRST_SEED
 from tests.simulation.safeguards import SAFEGUARDS, first_to_miss, without
-from tests.simulation.story import simulate
+from tests.simulation.seeds import simulate
 from tests.simulation.world import Endless
 
 _LONGEST_SEED_CPU_S = 20
@@ -82,6 +83,9 @@ def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
     parser.add_argument("--seeds", type=int, default=200, help="how many to run")
     parser.add_argument("--first", type=int, default=0, help="the seed to start at")
+    parser.add_argument(
+        "--mixed", type=int, help="how many more to mix from the examples [a quarter]"
+    )
     parser.add_argument("--jobs", type=int, default=1, help="how many processes to use")
     parser.add_argument("--seed", type=int, help="replay this one")
     parser.add_argument("--trace", action="store_true", help="show goals, faults, writes, events")
@@ -90,14 +94,19 @@ def parse_arguments():
     arguments = parser.parse_args()
     if arguments.seed is None and (arguments.trace or arguments.reads):
         parser.error("only one seed can be traced: give --seed")
-    if min(arguments.seeds, arguments.jobs) < 1:
-        parser.error("--seeds and --jobs start at 1")
+    if arguments.mixed is None:
+        arguments.mixed = arguments.seeds // 4
+    counts = arguments.seeds, arguments.mixed
+    if min(counts) < 0 or min(max(counts), arguments.jobs) < 1:
+        parser.error("it takes at least one seed and one job")
     return arguments
 
 
 def main():
     arguments = parse_arguments()
-    seeds, safeguard = range(arguments.first, arguments.first + arguments.seeds), arguments.without
+    first, safeguard = arguments.first, arguments.without
+    seeds = [*range(first, first + arguments.seeds)]
+    seeds += range(FIRST_SEED + first, FIRST_SEED + first + arguments.mixed)
     gc.freeze()
     gc.set_threshold(50_000)
     if arguments.seed is not None:

@@ -9,7 +9,7 @@ _WATCHED = (*picture.KINDS, "security_group_rules", "volume_attachments")
 
 
 class Bystanders:
-    def __init__(self, world, random):
+    def __init__(self, world, random, with_network=True):
         self._tables = tables = world.cloud.tables
         name, mark = random.choice(LABELS), "heatproof:aaaaaaaaaaaa"
         private = next(row for row in tables["subnets"].values() if row["name"] == "private-subnet")
@@ -22,7 +22,8 @@ class Bystanders:
         pools = {"allocation_pools": [{"start": "10.0.0.2", "end": "10.0.7.254"}]}
         send("PUT", f"/network/v2.0/subnets/{private['id']}", {"subnet": pools})
         on_private = {"network_id": private["network_id"]}
-        for noun, more in (("network", {}), ("security_group", {}), ("port", on_private)):
+        nouns = (("network", {}), ("security_group", {}), ("port", on_private))
+        for noun, more in nouns[not with_network :]:
             path = f"/network/v2.0/{noun.replace('_', '-')}s"
             send("POST", path, {noun: {"name": name, "description": mark, **more}})
         volume = {"name": name, "size": 1, "metadata": {"heatproof_mark": "aaaaaaaaaaaa"}}

@@ -80,7 +80,7 @@ class Faults:
         self._world.cloud.clear_faults()
         while self._full:
             service, name = self._full.pop()
-            self._world.cloud.set_quota(service, **{name: -1})
+            self._world.cloud.set_quota(service, self._world.user, **{name: -1})
 
     def _arm(self, kind, writes):
         world, random = self._world, self._random
@@ -90,7 +90,7 @@ class Faults:
 
         if kind in MISHAPS:
             if kind in ("late request", "doubled request") or random.random() < 0.85:
-                when("write", writes, self._spoil, _can_be_told_apart)
+                when("write", writes, self._spoil, self.can_be_told_apart)
             else:
                 when("read", 3 * writes, self._spoil)
         elif kind == "full quota":
@@ -103,6 +103,10 @@ class Faults:
                 points |= {"before commit": 2 * writes, "after commit": 2 * writes}
             when(*random.choice(list(points.items())), self._strike)
 
+    def can_be_told_apart(self, call):
+        """A server group that the template names carries no mark. That is a documented limit."""
+        return _created(call) != "os-server-groups" or b'"name":"sim-' in call.body
+
     def _spoil(self, kind, process, call):
         if not call.mishap:
             call.mishap = kind
@@ -113,7 +117,7 @@ class Faults:
         rows = world.cloud.tables[table].values()
         used = sum(row["project_id"] == world.place.project_id for row in rows)
         service, name = _QUOTAS[table]
-        world.cloud.set_quota(service, **{name: used})
+        world.cloud.set_quota(service, world.user, **{name: used})
         self._full.append((service, name))
         self.note(kind, name)
 
@@ -176,8 +180,3 @@ class Faults:
 
 def _created(call):
     return call.path.rpartition("/")[2] if call.method == "POST" else None
-
-
-def _can_be_told_apart(call):
-    """A server group that the template names carries no mark. That is a documented limit."""
-    return _created(call) != "os-server-groups" or b'"name":"sim-' in call.body

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam
 from heatproof.engine.executor import Executor
 from heatproof.plan import doubt, planner
 from heatproof.store import store
-from tests.simulation.story import simulate
+from tests.simulation.seeds import simulate
 
 _UNDER_ANY_LEASE = store._CHANGE_STACK.where(store.stacks.c.lease_epoch >= bindparam("epoch"))
 

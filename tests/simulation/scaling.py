@@ -11,6 +11,7 @@ from tests.simulation.faults import Faults
 from tests.simulation.promises import Judge, is_complete, require_none
 from tests.simulation.replanning import check_planner
 from tests.simulation.serving import post_signal, start_engine
+from tests.simulation.story import OfDesigns
 from tests.simulation.world import World, goal_of
 
 GROUPS = ("web", "aws")
@@ -163,7 +164,7 @@ class SizeJudge(Judge):
         require_none(f"the groups at {stack.operation.status} are true", wrong)
 
 
-class ScalingStory:
+class ScalingStory(OfDesigns):
     def __init__(self, seed, trace, trace_reads):
         self._random = random = Random(f"{seed} scaling")
         self.world = World(seed, trace=trace, trace_reads=trace_reads)

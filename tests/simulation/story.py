@@ -1,12 +1,8 @@
 """One seed: a stack is created, changed a few times and deleted, while faults strike."""
 
-import traceback
-from collections import Counter
-from dataclasses import dataclass, field
 from random import Random
 
 from heatproof.engine.requests import Options
-from heatproof.rig.clock import EPOCH
 from heatproof.rig.wire import MISHAPS
 from tests.simulation.bystanders import Bystanders
 from tests.simulation.design import mapped
@@ -15,49 +11,25 @@ from tests.simulation.expected import differences
 from tests.simulation.faults import WEIGHTS, Faults
 from tests.simulation.nests import flatten
 from tests.simulation.picture import canonical
-from tests.simulation.promises import Broken, Judge, is_complete, require_none
+from tests.simulation.promises import Judge, is_complete, require_none
 from tests.simulation.render import render
 from tests.simulation.replanning import check_planner
-from tests.simulation.scaling import ScalingStory
-from tests.simulation.world import Endless, World
+from tests.simulation.world import World
 
 _CHANGES_OF_COURSE = {*WEIGHTS} - {*MISHAPS, "expired tokens"}
 
 
-@dataclass
-class Result:
-    seed: int
-    promise: str | None = None  # The one that was broken.
-    detail: str = ""
-    sizes: list = field(default_factory=list)  # The number of resources in each goal.
-    types: list = field(default_factory=list)
-    faults: Counter = field(default_factory=Counter)
-    simulated_s: float = 0.0
-    requests: int = 0
+class OfDesigns:
+    """What a story has asked for, where `asked` holds designs."""
+
+    def sizes(self):
+        return [len(flatten(design)) for design in self.asked]
+
+    def types(self):
+        return {each.type for design in self.asked for each in design.values()}
 
 
-def simulate(seed, trace=None, trace_reads=False):
-    kind = ScalingStory if seed % 16 == 15 else Story
-    story, result = kind(seed, trace, trace_reads), Result(seed)
-    try:
-        story.play()
-    except Broken as broken:
-        result.promise, result.detail = broken.promise, broken.detail
-    except Endless as endless:
-        result.promise, result.detail = "it finishes", str(endless)
-    except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1].name
-        result.promise, result.detail = "nothing crashes", f"{error!r} in {place}"
-        if trace:
-            trace(traceback.format_exc())
-    result.sizes = [len(flatten(design)) for design in story.asked]
-    result.types = sorted({each.type for design in story.asked for each in design.values()})
-    result.faults = story.faults.counts
-    result.simulated_s, result.requests = story.world.clock.time - EPOCH, story.world.wire.requests
-    return result
-
-
-class Story:
+class Story(OfDesigns):
     def __init__(self, seed, trace, trace_reads):
         self._seed, self._random = seed, Random(f"{seed} story")
         self._editor = Editor(Random(f"{seed} designs"))
@@ -70,7 +42,7 @@ class Story:
 
     def play(self):
         world, random, faults = self.world, self._random, self.faults
-        self._judge = Judge(world, faults, Bystanders(world, random), self._designs)
+        self._judge = self._new_judge()
         if random.random() < 0.35:
             world.cloud.settings.delay_s = random.choice((0.3, 1.0, 3.0))
             faults.note("cloud delay", world.cloud.settings.delay_s)
@@ -104,6 +76,9 @@ class Story:
         if twin:
             self._compare_with_creating(*twin)
 
+    def _new_judge(self):
+        return Judge(self.world, self.faults, Bystanders(self.world, self._random), self._designs)
+
     def _replan_now_and_then(self, process):
         self._replan_at -= 1
         if not self._replan_at:
@@ -114,6 +89,14 @@ class Story:
         if not self._goals_left:
             return False
         self._goals_left -= 1
+        goal, random = self._next_goal(), self._random
+        if rolls_back := random.random() < 0.35:
+            self.faults.note("rollback on failure")
+        options = Options(rollback_on_failure=rolls_back, site=self.world.site)
+        self.world.start_up(goal, options, plan_first=random.random() < 0.5)  # The API does not.
+        return True
+
+    def _next_goal(self):
         random, earlier = self._random, self.asked[-1] if self.asked else {}
         if not self.asked:
             design, made = self._editor.first_design(random.randint(6, 10)), ["the first"]
@@ -126,11 +109,7 @@ class Story:
         self._designs.append((goal, design))
         if self.world.trace:
             self._describe(earlier, design, made)
-        if rolls_back := random.random() < 0.35:
-            self.faults.note("rollback on failure")
-        options = Options(rollback_on_failure=rolls_back)
-        self.world.start_up(goal, options, plan_first=random.random() < 0.5)  # The API does not.
-        return True
+        return goal
 
     def _describe(self, earlier, design, made):
         self.world.say(f"GOAL {len(self.asked)}: {', '.join(made)}")
@@ -171,7 +150,7 @@ class Story:
         """Something was deleted too late to be noticed. The same goal again has to put it back."""
         if goal := self._judge.committed_goal(stack):
             self.faults.begin_episode()
-            self.world.start_up(goal, Options())
+            self.world.start_up(goal, Options(site=self.world.site))
             self._see_through()
 
     def _last_picture(self):

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from heatproof.resources.catalogue import CATALOGUE
+from tests.simulation.mixtures import candidates, seed_led_by
 from tests.simulation.safeguards import SAFEGUARDS, first_to_miss
-from tests.simulation.story import simulate
+from tests.simulation.seeds import simulate
 from tests.simulation.world import World
 
 NETWORKS = {
@@ -29,6 +31,26 @@ def test_seed_keeps_every_promise(seed):
     result = simulate(seed)
     replay = f"python -m tests.simulation --seed {seed} --trace"
     assert result.promise is None, f"{result.detail}\n{replay}"
+
+
+SAMPLED = ("OS::Heat::SoftwareDeployment", "OS::Neutron::Trunk")
+
+
+@pytest.mark.parametrize(
+    "type",
+    [pytest.param(t, marks=[pytest.mark.exhaustive] * (t not in SAMPLED)) for t in CATALOGUE],
+)
+def test_type_keeps_every_promise_in_mixed_company(type):
+    result = simulate(seed := seed_led_by(type))
+    replay = f"python -m tests.simulation --seed {seed} --trace"
+    assert result.promise is None, f"{result.detail}\n{replay}"
+    assert type in result.types
+
+
+def test_every_type_has_a_place():
+    for type in CATALOGUE:
+        types, goals = next(candidates(seed_led_by(type)))
+        assert types[0] == type and f'"{type}"' in goals[0].goal.template.text
 
 
 def test_seed_replays_exactly_in_another_process_and_after_other_seeds():
