@@ -12,7 +12,6 @@ from heatproof.rig.bench import Bench, Example, complete
 from heatproof.template.schema import UPDATE
 from tests.engine.drift_kit import behind_the_stack, check, found, repair
 from tests.resources.examples import EXAMPLES, FILES
-from tests.resources.stand_ins import add_stand_ins
 from tests.simulation.world import World
 
 SAMPLED = ("OS::Neutron::Net", "OS::Keystone::UserRoleAssignment")
@@ -28,7 +27,6 @@ ONE_WAY = {
 
 def bench_of(type, example=None):
     world = World(user="admin")
-    add_stand_ins(world)
     return Bench(world, type, example or EXAMPLES[type], FILES)
 
 

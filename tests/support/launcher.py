@@ -118,6 +118,7 @@ def _run(arguments, environment, directory):
     os.chdir(directory)
     os.environ.clear()
     os.environ.update(environment)
+    sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
     sys.argv, status = arguments, 0
     try:
         main()

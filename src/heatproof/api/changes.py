@@ -11,11 +11,11 @@ from heatproof.api.targets import Target
 from heatproof.engine import protection, requests
 from heatproof.engine.foresight import foresee, immutable_changes
 from heatproof.engine.requests import Options
+from heatproof.installed import CATALOGUE
 from heatproof.model.errors import BadInput
 from heatproof.model.goal import Goal
 from heatproof.model.stacks import Action, GuestSite, Repair, Stack
 from heatproof.plan.graph import Graph
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.heat.groups import ResourceGroup
 from heatproof.template.problems import InvalidTemplate, Kind

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 
 from heatproof.api import faults
 from heatproof.api.call import Call
+from heatproof.installed import CATALOGUE
 from heatproof.model.requests import Outcome, Read
 from heatproof.plan.graph import Graph
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat.stacks import HeatStack
 from heatproof.template.definitions import Template
 from heatproof.template.expressions import no_attribute_is_secret

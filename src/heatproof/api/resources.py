@@ -11,13 +11,13 @@ from heatproof.engine import requests
 from heatproof.engine.contents import reports_in
 from heatproof.engine.inspection import Inspection
 from heatproof.engine.report import ResourceReport, resources_of
+from heatproof.installed import CATALOGUE
 from heatproof.model.messages import HealthMark, Message, Signal
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Action
 from heatproof.model.values import Json
 from heatproof.plan.graph import Node
 from heatproof.resources.aws import balancing
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.registry import HOOKS
 
 _FILTERS = ("type", "status", "name", "action", "id", "physical_resource_id")

@@ -15,6 +15,7 @@ from heatproof.engine.pool import Pool
 from heatproof.engine.setting import Pace, Setting
 from heatproof.engine.trusts import Trusts
 from heatproof.engine.turns import Turns
+from heatproof.installed import CATALOGUE
 from heatproof.model.recent import Recent
 from heatproof.model.stacks import Access, Place, Stack
 from heatproof.openstack.aiohttp_transport import AiohttpTransport
@@ -25,7 +26,6 @@ from heatproof.openstack.keystone import AccessLogin, Identity, Keystone
 from heatproof.openstack.settings import Settings
 from heatproof.openstack.throttle import Slots
 from heatproof.openstack.transport import Transport
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.store.store import Store
 from heatproof.template import limits
 from heatproof.template.definitions import Template

@@ -8,16 +8,16 @@ from urllib.parse import unquote
 from heatproof.api import faults
 from heatproof.api.call import Call
 from heatproof.engine.inspection import Inspection
+from heatproof.installed import BUILT_IN
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Stack
 from heatproof.plan.graph import Graph
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.heat.identity import identity_at as identity_at
 from heatproof.template.definitions import StackIdentity
 
 _ARN = re.compile(r"arn:openstack:heat::[^:]*:stacks/[^/]+/([^/]+)")
-NESTING_TYPES = [name for name, kind in CATALOGUE.items() if isinstance(kind, Composite)]
+NESTING_TYPES = [name for name, kind in BUILT_IN.items() if isinstance(kind, Composite)]
 
 
 @dataclass

@@ -4,9 +4,9 @@ import re
 
 from heatproof.api import exposure, faults
 from heatproof.api.call import Call, Reply
+from heatproof.installed import CATALOGUE
 from heatproof.model.values import Json
 from heatproof.resources.base import ResourceType
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.reference import describe
 from heatproof.template import heat_types
 from heatproof.template.limits import OverLimit, processor_time
@@ -57,6 +57,8 @@ async def index(call: Call) -> Reply:
 def _find(call: Call, written: str) -> ResourceType:
     name = Registry().resolve(written, "", CATALOGUE.__contains__).name
     exposure.require_allowed(call, [name])
+    if why := CATALOGUE.why_unusable(name):
+        raise faults.bad_request(why, "ResourceTypeUnavailable")
     if name not in CATALOGUE:
         raise faults.not_found("Resource Type", written)
     if support_of(name).status == "HIDDEN":

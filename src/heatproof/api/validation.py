@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from heatproof.api import exposure, faults, goals
 from heatproof.api.call import Call, Reply
+from heatproof.installed import CATALOGUE
 from heatproof.model.goal import Document
 from heatproof.model.values import Json, is_known
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.definitions import Parameter, Template
 from heatproof.template.load import load
 from heatproof.template.problems import MASK, Kind, Problem

@@ -9,10 +9,10 @@ import click
 from heatproof.cli.gather import apply_limits
 from heatproof.cli.home import state_home
 from heatproof.engine.setting import Setting
+from heatproof.installed import CATALOGUE
 from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Place
 from heatproof.openstack.config import is_configured, open_client
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.store.store import Store
 
 

@@ -8,9 +8,9 @@ import click
 from msgspec.structs import replace
 
 from heatproof.cli.gather import Gatherer, assignment
+from heatproof.installed import CATALOGUE
 from heatproof.model.errors import BadInput
 from heatproof.model.goal import CARRIED, Document, Goal
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.definitions import Template
 from heatproof.template.load import load
 from heatproof.template.problems import InvalidTemplate
@@ -54,6 +54,9 @@ class GoalReader:
     def warn(self, template: Template | None) -> None:
         for problem in template.warnings if template else ():
             click.echo(problem.render(self._shown_as), err=True)
+        for name, why in CATALOGUE.ignored().items():
+            if template and name in template.types_used:
+                click.echo(f"warning: {why}", err=True)
 
     def goal(self, earlier: Goal | None) -> Goal:
         """With --existing, earlier values come as a first environment, which all else overrides."""

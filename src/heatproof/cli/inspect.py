@@ -5,10 +5,10 @@ import click
 from heatproof.cli import text
 from heatproof.cli.state import state
 from heatproof.engine.report import resources_of
+from heatproof.installed import CATALOGUE
 from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Stack
 from heatproof.model.values import Json
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.store.store import Store
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import json
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,7 @@ from heatproof.cli import real_guests
 from heatproof.cli.connect import local_login
 from heatproof.cli.gather import apply_limits
 from heatproof.cli.maintain import service_options, service_state
+from heatproof.installed import CATALOGUE
 
 
 @click.command()
@@ -31,6 +33,8 @@ def serve(
     listener = server.listen(bind or config.api.bind)
     logs.start(config.log_level)
     apply_limits()
+    for fault in CATALOGUE.faults():
+        logging.getLogger("heatproof.plugins").error("%s", fault)
 
     def ready(url: str) -> None:
         endpoint = f"{config.api.public_url.rstrip('/') or url}/v1/%(project_id)s"

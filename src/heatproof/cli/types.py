@@ -1,15 +1,15 @@
 """`heatproof types`: the resource types, as their declarations describe them."""
 
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import click
 
 from heatproof.cli import text
+from heatproof.installed import CATALOGUE, Installed
 from heatproof.model.errors import BadInput
 from heatproof.resources import reference
 from heatproof.resources.base import ResourceType
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.reference import Description
 from heatproof.template.heat_types import HEAT_TYPES
 from heatproof.template.json_schema import template_schema
@@ -42,14 +42,19 @@ def types(name: str | None, as_json: bool, schema: bool, markdown: bool) -> None
         text.print_json(reference.describe(find(name, CATALOGUE)))
     else:
         click.echo("\n".join(_type_lines(reference.describe(find(name, CATALOGUE)))))
+    if name is None and (faults := CATALOGUE.faults()):
+        click.echo("\n".join(f"heatproof: {text.plain(each)}" for each in faults), err=True)
+        raise SystemExit(1)
 
 
-def find(written: str, catalogue: Mapping[str, ResourceType]) -> ResourceType:
+def find(written: str, catalogue: Installed) -> ResourceType:
     name = (
         Registry().resolve(written, "", lambda each: each in catalogue or each in HEAT_TYPES).name
     )
     if name in catalogue:
         return catalogue[name]
+    if why := catalogue.why_unusable(name):
+        raise BadInput(why)
     if name in HEAT_TYPES:
         raise BadInput(f"heatproof does not have Heat's type {name} yet")
     endings = [each for each in catalogue if each.lower().endswith(f"::{written.lower()}")]

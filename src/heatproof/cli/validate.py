@@ -32,7 +32,7 @@ def validate(
 
     A parameter with no value is unknown, not an error.
     """
-    from heatproof.resources.catalogue import CATALOGUE
+    from heatproof.installed import CATALOGUE
 
     templates = [template, *others] if template is not None else others
     if not templates:

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from heatproof.engine.inspection import Inspection
 from heatproof.engine.report import ResourceReport, resources_of
+from heatproof.installed import CATALOGUE
 from heatproof.model.goal import Document, Goal
 from heatproof.model.values import Json
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.definitions import Template
 from heatproof.template.environment import merge, read_environments
 from heatproof.template.load import load

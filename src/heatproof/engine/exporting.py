@@ -12,10 +12,10 @@ from msgspec import Struct
 from heatproof.engine import contents
 from heatproof.engine.inspection import Inspection
 from heatproof.engine.report import ResourceReport
+from heatproof.installed import CATALOGUE
 from heatproof.model.goal import Adoptee, Goal
 from heatproof.model.objects import Object
 from heatproof.model.values import Json
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.heat.identity import identity_at
 from heatproof.resources.neutron.port import Port

@@ -1,5 +1,6 @@
 """Reads a stack as it stands, nested templates and live attributes included. It changes nothing."""
 
+import dataclasses
 from collections.abc import Callable, Coroutine
 from functools import cached_property
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from heatproof.engine.foresight import drain
 from heatproof.engine.observer import Observer, Outage
 from heatproof.engine.redaction import Redactor
 from heatproof.engine.setting import Setting
+from heatproof.installed import AsStored
 from heatproof.model.objects import Object
 from heatproof.model.stacks import Output, Stack
 from heatproof.model.steps import Observe
@@ -23,6 +25,7 @@ from heatproof.resources.heat import transports
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal
 from heatproof.template.expressions import EvaluationError
+from heatproof.template.problems import InvalidTemplate
 
 Value = TypeVar("Value")
 _NOWHERE = ("/",)  # A scope that covers no path.
@@ -58,7 +61,12 @@ class Inspection:
     def root(self) -> Graph:
         stack = self.stack
         number = None if stack.deleted else stack.shown_goal
-        return self._setting.graph(stack, self._setting.store.goal(stack.id, number))
+        setting, goal = self._setting, self._setting.store.goal(stack.id, number)
+        try:
+            return setting.graph(stack, goal)
+        except InvalidTemplate:  # Perhaps a plug-in has gone. No engine may get this template.
+            types = AsStored(setting.catalogue)
+            return dataclasses.replace(setting, catalogue=types, templates=None).graph(stack, goal)
 
     @cached_property
     def situation(self) -> Standing:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from heatproof.model.requests import OBJECT_STORE, Outcome, Read, Reply, Request
 from heatproof.model.values import Json
-from heatproof.openstack.catalog import Endpoints, identity_of, without_credentials
+from heatproof.openstack.catalog import SERVICE_TYPES, Endpoints, identity_of, without_credentials
 from heatproof.openstack.discovery import Location, Root, parse_version
 from heatproof.openstack.errors import LoginFailed, Unreachable
 from heatproof.openstack.login import Login, PasswordLogin
@@ -278,6 +278,7 @@ class Client:
                     reply = classify(
                         response, needs_body=needs_body, secret=token.value,
                         bare_list="alarms" if service == "alarming" else "",
+                        is_known=service in SERVICE_TYPES,
                     )  # fmt: skip
                 if reply.retry_after_s and reply.outcome is not Outcome.BUSY:
                     throttle.pause(reply.retry_after_s)

@@ -60,11 +60,17 @@ _SERVICE_404 = re.compile(r"itemNotFound|\w+NotFound\w*|\w+_not_found")
 
 
 def classify(
-    response: HttpResponse, *, needs_body: bool, secret: str = "", bare_list: str = ""
+    response: HttpResponse,
+    *,
+    needs_body: bool,
+    secret: str = "",
+    bare_list: str = "",
+    is_known: bool = True,
 ) -> Reply:
     """`needs_body`: a success without a JSON object is no answer. `secret` is never quoted.
 
     `bare_list` is the name to put a list under, for a service that gives its lists none.
+    A plug-in's service is not `is_known`: nothing is known of how it words a missing object.
     """
     status = response.status
     request_id = one_line(response.header("x-openstack-request-id"))
@@ -84,6 +90,9 @@ def classify(
     kind, text = _explanation(body, response.body)
     message = one_line(text.replace(secret, "***") if secret else text) or f"HTTP {status}"
     outcome = _outcome(status, kind, message)
+    says_why = isinstance(body, dict) and body and "route" not in message.lower()
+    if status == 404 and outcome is Outcome.UNAVAILABLE and says_why and not is_known:
+        outcome = Outcome.NOT_FOUND
     if status == 404 and outcome is not Outcome.NOT_FOUND:
         message = one_line(f"the cloud has no such route (HTTP 404): {message}")
     elif 300 <= status < 400:

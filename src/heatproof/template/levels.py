@@ -27,7 +27,7 @@ from heatproof.template.problems import (
     closest,
 )
 from heatproof.template.registry import Target
-from heatproof.template.schema import Catalogue
+from heatproof.template.schema import Catalogue, Pluggable
 from heatproof.template.sections import Sections
 from heatproof.template.versions import VERSION_KEYS, version_of
 
@@ -158,9 +158,12 @@ class Level:
         if target.is_template:
             if name not in self.files:
                 problems.add(at, f"the template {name!r} was not supplied")
+        elif name not in self.catalogue and (why := self._why_unusable(name)):
+            problems.add(at, why)
         elif name not in self.catalogue and name not in HEAT_TYPES:
             match = closest(name, [*self.catalogue, *HEAT_TYPES])
-            hint = f"did you mean {match!r}?" if match else "map it in a resource_registry"
+            elsewhere = "map it in a resource_registry, or install the plug-in that has it"
+            hint = f"did you mean {match!r}?" if match else elsewhere
             if "::" not in name and "." in name:
                 hint = "the name of a nested template must end in .yaml or .template"
             mapped = "" if name == written else f", which {written} is mapped to"
@@ -195,6 +198,9 @@ class Level:
         elif name != written and written.startswith(("OS::Quantum", "OS::Ceilometer")):
             problems.warn(at, f"{written} is a deprecated name", hint=f"write {name}")
         return target
+
+    def _why_unusable(self, name: str) -> str | None:
+        return self.catalogue.why_unusable(name) if isinstance(self.catalogue, Pluggable) else None
 
     def _may_be_mapped(self, name: str) -> bool:
         """Heat's own check passes a nested type whose registry has not been given yet."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, runtime_checkable
 
 from heatproof.model.values import Json, Properties
 
@@ -102,3 +102,11 @@ class TypeSchema(Protocol):
 
 
 Catalogue = Mapping[str, TypeSchema]
+
+
+@runtime_checkable
+class Pluggable(Protocol):
+    """A catalogue that plug-ins add to."""
+
+    def why_unusable(self, name: str) -> str | None:
+        """For a type that a plug-in offers and that does not work."""
