@@ -5,6 +5,7 @@ import json
 import pytest
 
 from heatproof.model.errors import HeatproofError
+from heatproof.plan.drift import NOT_READ
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.comparing import EMPTY
 from heatproof.resources.heat.composite import Composite
@@ -22,6 +23,11 @@ each_type = pytest.mark.parametrize(
 ONE_WAY = {
     ("OS::Cinder::Volume", "size"),
     ("OS::Neutron::AddressScope", "shared"),
+}
+# What else the change takes with it.
+ALONG = {}
+NO_CHANGE = {
+    ("OS::Heat::DeployedServer", "software_config_transport"),  # It only deletes a user.
 }
 
 
@@ -74,12 +80,16 @@ def changes(type):
     updatable = {
         key: each
         for key, each in (kind.properties or {}).items()
-        if each.on_change is UPDATE and not each.secret
+        if each.on_change is UPDATE and not each.secret and (type, key) not in NO_CHANGE
     }
     for own, other in ((first, last), (last, first)):
         for key in updatable:
             if own.get(key) not in EMPTY and own[key] != other.get(key):
-                yield own, key, other.get(key)
+                value = other.get(key)
+                # A key that the template lacks is not the stack's to take away.
+                if type == "OS::Cinder::QoSSpecs":
+                    value = {name: "other" for name in own[key] if name != "consumer"}
+                yield own, key, value
     for key, declared in updatable.items():
         value = last.get(key, "a text" if key in ("name", "description") else declared.default)
         if value not in EMPTY and another(declared, value) != value:
@@ -129,8 +139,8 @@ def test_each_changed_property_is_reported_and_repaired(type):
         differences = {
             one.property: one for each in check(world).resources for one in each.differences
         }
-        assert key in differences, what
-        assert differences[key].expected != differences[key].found, what
+        assert {key} <= differences.keys() <= {key, *ALONG.get((type, key), ())}, what
+        assert differences[key].found not in (differences[key].expected, NOT_READ), what
         assert differences[key].repairable != ((type, key) in ONE_WAY), what
         if differences[key].repairable:
             complete(repair(world), f"the repair of {what}")

@@ -9,8 +9,8 @@ from heatproof.plan.building import converge
 from heatproof.plan.context import Context
 from heatproof.plan.copies import blank_copy, copies_of
 from heatproof.plan.doubt import await_intent
-from heatproof.plan.drift import refuse_if_drifted
 from heatproof.plan.facts import Facts
+from heatproof.plan.mending import refuse_if_drifted
 from heatproof.plan.removal import deletion_order, with_status
 from heatproof.plan.standing import shown_rows
 from heatproof.plan.writes import send

@@ -10,7 +10,7 @@ from heatproof.model.requests import Outcome
 from heatproof.model.stacks import Action
 from heatproof.model.steps import Record, Reserve, Send, Step, Wait
 from heatproof.model.values import Properties
-from heatproof.plan import adopting, copies, drift
+from heatproof.plan import adopting, copies, mending
 from heatproof.plan.choice import choose, differences
 from heatproof.plan.context import Choice, Context, Interrupt, Opened, Part, View
 from heatproof.plan.doubt import await_intent, look_for
@@ -56,8 +56,8 @@ def build(context: Context, node: Node, after: tuple[str, ...]) -> list[Step] | 
     step = step or converge(context, row)
     if isinstance(step, Send) and step.row.key == row.key and row.status.endswith("COMPLETE"):
         # Nothing in the template changed, but the cloud differs.
-        mending = with_status(step.row, "UPDATE_IN_PROGRESS", context.facts.now, step.write.does)
-        step = Send(mending, step.write)
+        busy = with_status(step.row, "UPDATE_IN_PROGRESS", context.facts.now, step.write.does)
+        step = Send(busy, step.write)
     return [step] if step else choice.keys
 
 
@@ -238,8 +238,8 @@ def _update(context: Context, row: Object, world: View) -> Step | None:
             return step
         if step := copies.begin_restore(context, row):
             return step
-        drifted = drift.to_mend(context, row, body, world)
-        if step := drift.take_on(context, row, drifted):
+        drifted = mending.to_mend(context, row, body, world)
+        if step := mending.take_on(context, row, drifted):
             return step
         # What others have done goes first, unless it may be left from the row's own past.
         undo = next((each.undo for each in drifted if each.undo), None)

@@ -1,27 +1,25 @@
-"""How an object in the cloud differs from its row, and the steps of a repair that lead back.
+"""How an object in the cloud differs from its row.
 
 A type gives the values that it can read in `compare`. For any other property its `update` is asked
 what it would write had that property just changed, so a type with no code for drift is covered too.
-A repair only adds the drifted properties to `Object.changed`, and the update does the rest.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
+from msgspec.json import encode
 from msgspec.structs import replace
 
-from heatproof.model.objects import Object, State
-from heatproof.model.stacks import DRIFTED, Repair
-from heatproof.model.steps import Record, Write
+from heatproof.model.objects import Object
+from heatproof.model.stacks import Repair
+from heatproof.model.steps import Write
 from heatproof.model.values import Json
-from heatproof.plan.context import Context, View
-from heatproof.plan.graph import Node
-from heatproof.plan.guards import Harm, check, check_restriction
-from heatproof.plan.removal import with_status
+from heatproof.plan.context import View
 from heatproof.resources.base import ResourceType
-from heatproof.resources.comparing import EMPTY, Pair
-from heatproof.resources.world import Refusal, Waiting
+from heatproof.resources.comparing import EMPTY, Pair, loosely
+from heatproof.resources.world import Refusal
 from heatproof.template.schema import FORBID, UPDATE
 
 NOT_READ = "(something else)"  # In place of a value that is only known to differ.
@@ -70,72 +68,117 @@ def findings(kind: ResourceType, row: Object, world: View) -> list[Finding]:
 
 def differences(kind: ResourceType, row: Object, body: Json, world: View) -> list[Finding]:
     """Of an object that is there, at rest and sound."""
-    row = replace(row, past=(), changed=(), intent=None)
-    pairs = kind.compare(row, body, world)
-    found = [
-        _changed(kind, row, body, world, key, pair)
-        for key, pair in pairs.items()
-        if pair.expected != pair.found
-    ]
-    try:
-        pending = kind.update(row, body, world)  # Links are compared every time.
-        if pending and all(each.stuck or each.undo for each in found):
-            found.append(_from_write(kind, row, body, _cause(kind, row, pending), pending))
-    except Refusal:
-        pending = None  # The other end of a link has gone or is taken, and its own row tells.
-    for key in _set_and_updatable(kind, row):
-        write = None if key in pairs else _would_write(kind, row, body, world, key)
-        if write and write != pending and not _is_blind(kind, row, body, world, key, write):
-            found.append(_from_write(kind, row, body, key, write))
+    probe = _Probe(kind, replace(row, past=(), changed=(), intent=None), body, world)
+    pairs = kind.compare(probe.row, body, world)
+    found = [probe.judged(key, pair) for key, pair in pairs.items() if pair.expected != pair.found]
+    found += probe.unexplained(found)
+    found += probe.others([key for key in probe.keys if key not in pairs])
     return found + [
         Finding(Kind.ATTACHED, s.property, note=s.what, undo=s.undo, in_the_way=s.in_the_way)
-        for s in kind.strays(row, body, world)
+        for s in kind.strays(probe.row, body, world)
     ]
 
 
-def _changed(
-    kind: ResourceType, row: Object, body: Json, world: View, key: str, pair: Pair
-) -> Finding:
-    """What was changed in place is changed back in place, even if an update would replace it."""
-    what = Kind.DETACHED if pair.is_link else Kind.CHANGED
-    values = what, key, pair.expected, pair.found
-    if pair.undo:
-        return Finding(*values, undo=pair.undo, loses=pair.undo.loses)
-    try:
-        write = kind.update(replace(row, changed=(key,)), body, world)
-    except Refusal:
-        return Finding(*values)
-    if write:
-        losses = kind.update_loses(row, row.properties, [key])
-        return Finding(*values, loses=next(iter(losses), write.loses))
-    if kind.effect(key, row.properties, body) is FORBID:
-        return Finding(*values, note=kind.why_forbidden(key, row.properties, body), stuck=True)
-    return Finding(*values, note="only a new object would have it again", stuck=True)
+class _Probe:
+    """Learns from the writes that a type's `update` names. None of them is sent."""
+
+    def __init__(self, kind: ResourceType, row: Object, body: Json, world: View) -> None:
+        self.kind, self.row, self.body, self.world = kind, row, body, world
+        self.keys = [
+            key
+            for key, declared in (kind.properties or {}).items()
+            if row.properties.get(key) not in EMPTY
+            if declared.on_change is UPDATE and not declared.secret
+        ]
+        self.pending = self._write(body)  # Links are compared every time.
+
+    def _write(self, body: Json, *changed: str) -> Write | None:
+        try:
+            return self.kind.update(replace(self.row, changed=changed), body, self.world)
+        except Refusal:
+            return None  # The other end of a link has gone or is taken, and its own row tells.
+
+    def _is_pending(self, write: Write | None) -> bool:
+        return bool(write and self.pending and write.request == self.pending.request)
+
+    def judged(self, key: str, pair: Pair) -> Finding:
+        """What was changed in place is changed back so, even where an update would replace it."""
+        kind, row, body = self.kind, self.row, self.body
+        values = Kind.DETACHED if pair.is_link else Kind.CHANGED, key, pair.expected, pair.found
+        if pair.undo:
+            return Finding(*values, undo=pair.undo, loses=pair.undo.loses)
+        if kind.effect(key, row.properties, body) is FORBID:
+            return Finding(*values, note=kind.why_forbidden(key, row.properties, body), stuck=True)
+        with suppress(Refusal):
+            if kind.update(replace(row, changed=(key,)), body, self.world) is None:
+                return Finding(*values, note="only a new object would have it again", stuck=True)
+        write, losses = self._write(body, key), kind.update_loses(row, row.properties, [key])
+        return Finding(*values, loses=next(iter(losses), write.loses if write else None))
+
+    def unexplained(self, found: list[Finding]) -> list[Finding]:
+        """A write that is due though no property has changed, unless one of these is its cause."""
+        if (write := self.pending) is None:
+            return []
+        sent = [write.subject, *write.request.path.split("/"), write.request.body]
+        asking = [key for key in self.keys if mentions(self.row.properties[key], sent)]
+        for each in (each for each in found if each.property and not each.stuck):
+            its = each.undo or self._write(self.body, str(each.property))
+            if each.kind is Kind.DETACHED or each.property in asking or self._is_pending(its):
+                return []
+        return [self._finding(next(iter(self._blamed(asking or self.keys, asking)), None), write)]
+
+    def others(self, keys: list[str]) -> list[Finding]:
+        """A type may send one and the same write for several properties."""
+        writes: dict[bytes, tuple[Write, list[str]]] = {}
+        for key in keys:
+            write = self._write(self.body, key)
+            if write and not self._is_pending(write) and not self._is_blind(key, write):
+                writes.setdefault(encode(write.request), (write, []))[1].append(key)
+        return [
+            self._finding(key, write)
+            for write, suspects in writes.values()
+            for key in self._blamed(suspects, suspects)
+        ]
+
+    def _is_blind(self, key: str, write: Write) -> bool:
+        """Whether it is written whatever the cloud has, as a password is."""
+        if key not in write.settles or _field(self.body, key) != NOT_READ:
+            return False
+        earlier = self.row.seen and self._write(self.row.seen, key)
+        return self.row.seen is None or bool(earlier and earlier.request == write.request)
+
+    def _blamed(self, keys: list[str], otherwise: list[str]) -> list[str]:
+        shown = {key: _field(self.body, key) for key in keys}
+        given = self.row.properties
+        unlike = [key for key in keys if loosely(given[key], shown[key]).found != given[key]]
+        moved = [key for key in unlike if shown[key] != _field(self.row.seen, key)]
+        return moved or [key for key in unlike if key in otherwise] or otherwise
+
+    def _finding(self, key: str | None, write: Write) -> Finding:
+        is_link = write.subject or (self.kind.is_link and key is None)
+        what, note = Kind.DETACHED if is_link else Kind.CHANGED, f"a repair has to {write.does}"
+        if key is None:
+            return Finding(what, note=note, loses=write.loses)
+        expected, shown = self.row.properties[key], self.kind.unmarked(self.row, self.body)
+        found = _field(shown, key)
+        if found == NOT_READ:  # The cloud may know it by another name.
+            carrying = (name for name, value in _fields(write.request.body) if value == expected)
+            found = _field(shown, next(carrying, key))
+        if found in (NOT_READ, expected):
+            return Finding(what, key, expected, NOT_READ, note, loses=write.loses)
+        return Finding(what, key, expected, found, loses=write.loses)
 
 
-def _set_and_updatable(kind: ResourceType, row: Object) -> Iterator[str]:
-    for key, declared in (kind.properties or {}).items():
-        is_set = row.properties.get(key) not in EMPTY
-        if is_set and declared.on_change is UPDATE and not declared.secret:
-            yield key
+def _fields(body: Json) -> Iterator[tuple[str, Json]]:
+    """The outermost first."""
+    maps = [body] if isinstance(body, dict) else []
+    for each in maps:
+        yield from each.items()
+        maps += [value for value in each.values() if isinstance(value, dict)]
 
 
-def _would_write(
-    kind: ResourceType, row: Object, body: Json, world: View, key: str
-) -> Write | None:
-    try:
-        return kind.update(replace(row, changed=(key,)), body, world)
-    except Refusal:
-        return None
-
-
-def _is_blind(
-    kind: ResourceType, row: Object, body: Json, world: View, key: str, write: Write
-) -> bool:
-    """Whether it is written whatever the cloud has, as a password is."""
-    if key not in write.settles or key in body:
-        return False
-    return row.seen is None or _would_write(kind, row, row.seen, world, key) == write
+def _field(body: Json, name: str) -> Json:
+    return next((value for each, value in _fields(body) if each == name), NOT_READ)
 
 
 def _leaves(value: Json) -> Iterator[Json]:
@@ -150,85 +193,3 @@ def mentions(value: Json, other: Json) -> bool:
     """Whether the two have a text in common."""
     texts = {each for each in _leaves(value) if each and isinstance(each, str)}
     return any(each in texts for each in _leaves(other) if isinstance(each, str))
-
-
-def _cause(kind: ResourceType, row: Object, write: Write) -> str | None:
-    """The property that asks for a link."""
-    sent = [write.subject, *write.request.path.split("/"), write.request.body]
-    keys = _set_and_updatable(kind, row)
-    return next((key for key in keys if mentions(row.properties[key], sent)), None)
-
-
-def _from_write(
-    kind: ResourceType, row: Object, body: Json, key: str | None, write: Write
-) -> Finding:
-    what = Kind.DETACHED if write.subject or (kind.is_link and key is None) else Kind.CHANGED
-    note = f"a repair has to {write.does}"
-    if key is None:
-        return Finding(what, note=note, loses=write.loses)
-    expected, found = row.properties[key], kind.unmarked(row, body).get(key, NOT_READ)
-    if found in (NOT_READ, expected):
-        return Finding(what, key, expected, NOT_READ, note, loses=write.loses)
-    return Finding(what, key, expected, found, loses=write.loses)
-
-
-# In an operation
-
-
-def to_mend(context: Context, row: Object, body: Json, world: View) -> list[Finding]:
-    """The differences that this operation is to put right. What it has made itself has none."""
-    operation = context.operation
-    is_older = row.seen is not None and row.born_in != operation.number
-    if operation.repair is None or not is_older or row.external:
-        return []
-    kind = context.kind(row)
-    found = [f for f in differences(kind, row, body, world) if f.is_mended_by(operation.repair)]
-    if found and isinstance(node := context.locate(row.resource), Node):
-        check_restriction(node, "update")
-    keys = [each.property for each in found if each.property and each.loses]
-    if loss := keys and kind.update_erases(row.properties, keys):
-        check(context, row, Harm.ERASE, loss)
-    return found
-
-
-def take_on(context: Context, row: Object, found: list[Finding]) -> Record | None:
-    """Each property once in an operation, since the cloud may read it back in other words."""
-    number = context.operation.number
-    drifted = (each.property for each in found if each.property and not each.undo)
-    keys = [key for key in drifted if key not in row.changed and row.mended.get(key) != number]
-    if not keys:
-        return None
-    mended = {key: each for key, each in row.mended.items() if each == number}
-    row = replace(
-        row, changed=(*row.changed, *keys), mended=mended | dict.fromkeys(keys, number), built_in=0
-    )
-    why = f"{', '.join(keys)}{DRIFTED}"
-    if row.owner or row.status.endswith("IN_PROGRESS"):
-        return Record(row, f"its {context.kind(row).noun}'s {why}" if row.owner else why)
-    return Record(with_status(row, "UPDATE_IN_PROGRESS", context.facts.now, why))
-
-
-def refuse_if_drifted(context: Context, row: Object) -> None:
-    """For a check. It looks at the objects that the engine has added to the resource too."""
-    beside = context.facts.rows(("resource", row.resource))
-    words: list[str] = []
-    for each in (row, *(part for part in beside if part.owner == row.key)):
-        if each.committed and each.state is State.PRESENT:
-            kind = context.kind(each)
-            with context.about(each) as world:
-                found = findings(kind, each, world)
-            its = f"its {kind.noun}" if each.owner else "it"
-            words += [one.property or ("a link" if one.note else its) for one in found]
-    if words:
-        raise Refusal(f"{', '.join(dict.fromkeys(words))}{DRIFTED}")
-
-
-def foreseen(context: Context, row: Object) -> list[Finding]:
-    """For a plan: what a repair will find when the object's turn comes."""
-    kind, world = context.kind(row), context.about(row)
-    try:
-        body = row.id and kind.read(row, world)
-        sound = row.id and body is not None and not kind.failure(row, body)
-        return to_mend(context, row, body, world) if sound else []
-    except Waiting:
-        return []

@@ -1,5 +1,6 @@
 """A finding as a person reads it: names for ids, no secrets, and a part's told as its owner's."""
 
+import re
 from dataclasses import replace
 
 from heatproof.model.objects import Object
@@ -11,6 +12,7 @@ from heatproof.resources.world import Refusal
 from heatproof.template.schema import List
 
 HIDDEN = "(hidden)"
+_SIGNATURE = re.compile(r"(?i)(?:(?<=[?&]signature=)|(?<=[?&]temp_url_sig=))[^&\s]+")
 
 
 def readable(context: Context, row: Object, finding: Finding) -> Finding:
@@ -22,8 +24,9 @@ def readable(context: Context, row: Object, finding: Finding) -> Finding:
     elif key:
         names = _names(context, row, main, key, finding.found)
         expected, found = _named(finding.expected, names), _named(finding.found, names)
-        if expected != found:  # Two objects may have one name.
-            finding = replace(finding, expected=expected, found=found)
+        if expected == found:  # Two objects may have one name.
+            expected, found = _named(finding.expected, {}), _named(finding.found, {})
+        finding = replace(finding, expected=expected, found=found)
     if row.owner:
         its = f"its {context.kind(row).noun} {row.id}"
         finding = replace(finding, note=f"{its}: {finding.note}" if finding.note else its)
@@ -52,4 +55,4 @@ def _named(value: Json, names: dict[str, str]) -> Json:
         return {key: _named(each, names) for key, each in value.items()}
     if isinstance(value, list):
         return [_named(each, names) for each in value]
-    return names.get(value, value) if isinstance(value, str) else value
+    return _SIGNATURE.sub("******", names.get(value, value)) if isinstance(value, str) else value

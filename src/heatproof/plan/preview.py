@@ -8,7 +8,7 @@ from heatproof.model.objects import Object, State
 from heatproof.model.stacks import FailureKind
 from heatproof.model.steps import Claim, Step
 from heatproof.model.values import Json, Properties, is_known
-from heatproof.plan import drift
+from heatproof.plan import drift, mending
 from heatproof.plan.choice import choose
 from heatproof.plan.context import Choice, Context, Interrupt, Situation
 from heatproof.plan.drift_words import HIDDEN, readable
@@ -114,7 +114,7 @@ class _Previewer:
     def _find_drift(self, node: Node, choice: Choice, row: Object) -> None:
         context, found = self.context, self.drifted.setdefault(node.name, [])
         for each in filter(None, (row, *(part.row for part in choice.parts))):
-            for finding in drift.foreseen(context, each):
+            for finding in mending.foreseen(context, each):
                 found.append(readable(context, each, finding))
                 if each is row and finding.property:  # Others will see it as it should be.
                     kept = {finding.property: finding.expected}

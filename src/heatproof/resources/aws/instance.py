@@ -75,6 +75,9 @@ class Instance(Server):
         keys = [_COMPARED.get(key, key) for key in keys]
         return _SERVER.update_loses(_translated(row), as_server(want), keys)
 
+    def update_erases(self, want: Properties, keys: Iterable[str]) -> str | None:
+        return _SERVER.update_erases(as_server(want), [_COMPARED.get(key, key) for key in keys])
+
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         return settling(_SERVER.update(_translated(row), body, world), UPDATABLE)
 

@@ -200,10 +200,15 @@ class Port(NeutronType):
                 pairs[key] = SAME
         if given.get("security_groups") and "port_security_enabled" not in given:
             pairs["port_security_enabled"] = Pair(True, body.get("port_security_enabled", True))
-        key = "no_fixed_ips" if given.get("no_fixed_ips") else "fixed_ips"
-        asking = replace(row, changed=(key,))
-        if given.get(key) and addresses.for_existing_port(asking, body, world) is not None:
-            pairs[key] = Pair(given[key], addresses.as_properties(body))
+        have = addresses.as_properties(body)
+        is_bare = not have and addresses.as_properties(row.seen)
+        asking = replace(row, changed=_ADDRESS_KEYS)
+        is_asked = is_bare or any(map(given.get, _ADDRESS_KEYS))
+        if is_asked and addresses.for_existing_port(asking, body, world) is not None:
+            if given.get("fixed_ips"):
+                pairs["fixed_ips"] = Pair(given["fixed_ips"], have)
+            else:
+                pairs["no_fixed_ips"] = Pair(bool(have), not have)
         return dict.fromkeys(_ADDRESS_KEYS, SAME) | pairs
 
     def strays(self, row: Object, body: Json, world: World) -> Iterable[Stray]:

@@ -73,7 +73,11 @@ class Trunk(NeutronType):
     def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
         held = [{"port": each["port_id"], **each} for each in body["sub_ports"]]
         held = [{key: each[key] for key in _SUBPORT} for each in held]
-        subports = those_held(listed(row.properties, "sub_ports"), held)
+        wanted = listed(row.properties, "sub_ports")
+        subports = those_held(wanted, held)
+        if extra := wanted and [each for each in held if each not in wanted]:
+            undo = _change(row, "remove", [{"port_id": each["port"]} for each in extra])
+            subports = Pair(wanted, [*subports.found, *extra], undo)
         return super().compare(row, body, world) | {"sub_ports": subports}
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
