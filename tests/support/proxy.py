@@ -120,6 +120,12 @@ class FaultProxy:
             self._faults.append(fault)
         return rule
 
+    def front(self, service, url):
+        """The URL by which a further service is reached through the proxy."""
+        parts = urlsplit(url)
+        self._origins[service] = f"{parts.scheme}://{parts.netloc}"
+        return f"http://127.0.0.1:{self._server.server_port}/{service}{parts.path}"
+
     def reset(self):
         """Forget the rules and the log."""
         with self._lock:

@@ -2,7 +2,8 @@
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import click
@@ -56,12 +57,26 @@ class Command:
         click.echo(line, err=self.as_json)
 
     def confirm(self, question: str) -> None:
+        with self._asking():
+            text.ask(question)
+
+    def ask_for_secret(self, question: str) -> str:
+        try:
+            with self._asking():
+                return str(click.prompt(question, "", True, show_default=False, err=True))
+        except click.Abort:
+            raise asyncio.CancelledError from None
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
         """Reading the answer blocks the loop, so Ctrl-C goes back to its default meanwhile."""
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task is not None
         loop.remove_signal_handler(signal.SIGINT)
-        text.ask(question)
-        loop.add_signal_handler(signal.SIGINT, task.cancel)
+        try:
+            yield
+        finally:
+            loop.add_signal_handler(signal.SIGINT, task.cancel)
 
     async def see_through(
         self, setting: Setting, stack: Stack, ask: Callable[[], Stack] | None = None

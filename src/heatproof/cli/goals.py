@@ -65,6 +65,7 @@ class GoalReader:
             if earlier is None:
                 raise BadInput("there is no existing template to keep; name one with -t")
             return replace(earlier, parameters=earlier.parameters | self._parameters)
+        goal = replace(goal, tags=earlier.tags) if earlier else goal  # No flag gives any.
         if earlier is None or not self._existing:
             return goal
         values = {

@@ -22,6 +22,8 @@ _COMMANDS = {
     "list": "inspect",
     "show": "inspect",
     "events": "inspect",
+    "import": "importing",
+    "export": "exporting",
     "evacuate": "evacuate",
     "audit": "audit",
     "serve": "serve",

@@ -16,7 +16,7 @@ from heatproof.model.stacks import Event, Stack
 from heatproof.model.values import Json
 
 if TYPE_CHECKING:
-    from heatproof.plan.preview import Entry, Preview
+    from heatproof.plan.preview import Entry, Note, Preview
 
 _SIGNS = {
     "create": ("+", "green"), "update": ("~", "yellow"), "replace": ("±", "red"),
@@ -113,6 +113,18 @@ def plan_lines(name: str, plan: "Preview") -> Iterator[str]:
     words = {"may replace": "that may be replaced", "unchanged": "unchanged"}
     tally = ", ".join(f"{count} {words.get(verb, f'to {verb}')}" for verb, count in counts.items())
     yield f"{'' if plan.is_empty else chr(10)}Plan for {name}: {tally or 'no resources'}."
+
+
+def note_lines(title: str, notes: Sequence["Note"]) -> Iterator[str]:
+    """What is said of many resources is said once."""
+    about: dict[str, list[str]] = {}
+    for note in notes:
+        about.setdefault(note.text, []).extend(filter(None, [note.resource]))
+    if about:
+        yield click.style(title, fg="yellow", bold=True)
+    for said, names in about.items():
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        yield plain(f"  {', '.join(names[:5])}{more}: {said}" if names else f"  {said}")
 
 
 def _entry_lines(entry: "Entry") -> Iterator[str]:

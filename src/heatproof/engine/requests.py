@@ -171,6 +171,11 @@ def set_goal(
             if not store.add(new, goal, _started(operation)):
                 raise NameTaken(f"stack {stack.name} is busy: another command has just created it")
             return new
+        if goal is not None and stack.origin and stack.committed_goal is None:
+            raise HeatproofError(
+                f"the import of {stack.name} is not finished, so this would double its objects; "
+                f"run `heatproof import {stack.name}` again"
+            )
         if goal is not None and stack.shown.action is Action.SUSPEND:
             raise HeatproofError(
                 f"stack {stack.name} is suspended; resume it first with `openstack stack resume`"

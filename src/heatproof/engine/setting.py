@@ -1,5 +1,6 @@
 """All that an engine takes from outside. A simulation passes its own of each."""
 
+import dataclasses
 import hashlib
 import math
 from collections.abc import Callable, Mapping
@@ -110,7 +111,8 @@ class Setting:
 
 
 def template_of(stack: Stack, goal: Goal, catalogue: Mapping[str, ResourceType]) -> Template:
-    return load(goal, catalogue, stack=_identity(stack))
+    id = stack.origin.stack_id if stack.origin else stack.id  # What Heat made may carry Heat's.
+    return load(goal, catalogue, stack=dataclasses.replace(_identity(stack), id=id))
 
 
 def _identity(stack: Stack) -> StackIdentity:

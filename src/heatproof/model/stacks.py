@@ -201,6 +201,13 @@ class StackSnapshot(Struct, frozen=True, omit_defaults=True):
     failure: str = ""  # Why it could not be deleted.
 
 
+class Origin(Struct, frozen=True):
+    """The stack in Heat that one was imported from."""
+
+    stack_id: str
+    apart: tuple[str, ...] = ()  # The ids of those inside it that Heat lists by themselves.
+
+
 class Stack(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     name: str
@@ -221,6 +228,7 @@ class Stack(Struct, frozen=True, kw_only=True, omit_defaults=True):
     site: GuestSite | None = None
     snapshots: tuple[StackSnapshot, ...] = ()
     protected: dict[str, float] = {}  # Paths, or EVERYTHING, and since when.
+    origin: Origin | None = None
 
     def protected_since(self, path: str) -> float | None:
         since = (at for outer, at in self.protected.items() if within(path, [outer]))

@@ -18,6 +18,7 @@ SERVICE_TYPES = {
     "placement": ("placement",),
     "alarming": ("alarming", "alarm"),
     "load-balancer": ("load-balancer",),
+    "orchestration": ("orchestration",),
     "object-store": ("object-store",),
     "dns": ("dns",),
     "key-manager": ("key-manager",),

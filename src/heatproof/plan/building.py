@@ -10,7 +10,7 @@ from heatproof.model.requests import Outcome
 from heatproof.model.stacks import Action
 from heatproof.model.steps import Record, Reserve, Send, Step, Wait
 from heatproof.model.values import Properties
-from heatproof.plan import adopting, copies, mending
+from heatproof.plan import adopting, copies, importing, mending
 from heatproof.plan.choice import choose, differences
 from heatproof.plan.context import Choice, Context, Interrupt, Opened, Part, View
 from heatproof.plan.doubt import await_intent, look_for
@@ -29,15 +29,25 @@ _AT_REST = {f"{action}_COMPLETE" for action in Action} - {"DELETE_COMPLETE"}
 
 def build(context: Context, node: Node, after: tuple[str, ...]) -> list[Step] | tuple[str, ...]:
     """The next steps or, once it is built, the keys of its objects."""
-    context.forecasts[node.name] = choice = choose(context, node)
+    imports = importing.is_on(context)
+    if imports and (result := importing.never_made(context, node)):
+        return result
+    try:
+        context.forecasts[node.name] = choice = choose(context, node)
+    except Refusal:
+        if imports and importing.lacks_an_end(context, node):
+            return [importing.stand_in(context, node)]
+        raise
     row = choice.row
     if row is None:
+        if imports and choice.rejected:
+            return [importing.gone(choice.rejected)]
         return [_reserve(context, node, choice, after)]
     if choice.inner and row.chosen_in == context.operation.number:
         context.opens = Opened(choice.inner, row.key, after)
     if (chosen := _as_chosen(context, node, choice, row, after)) != row:
         return [Record(chosen, f"not undone: {choice.reason}" if choice.reason else None)]
-    parts = choice.parts
+    parts = importing.present_parts(context, row, choice.parts) if imports else choice.parts
     if _adopts(context):  # One at a time, and one with an address of its own before any other.
         parts = sorted(parts, key=lambda part: -len(str(part.want.get("fixed_ips"))))
         parts = [part for part in parts if part.row is None][:1] or parts
@@ -250,6 +260,8 @@ def _update(context: Context, row: Object, world: View) -> Step | None:
         return None
     data = row.data if row.external else {**row.data, **kind.learn(row, body, world)}
     built = replace(row, built_in=number, seen=body, data=data, intent=None)
+    if row.adopting:
+        built = adopting.as_named(built, body)
     if row.status.endswith("IN_PROGRESS"):
         built = with_status(built, row.status.replace("IN_PROGRESS", "COMPLETE"), context.facts.now)
     return Record(built)

@@ -8,6 +8,7 @@ and the engine consults them to learn whether an object that is in the way will 
 from heatproof.model.objects import Object, State
 from heatproof.model.stacks import Action
 from heatproof.model.values import UNKNOWN, Json, Properties, Unknown
+from heatproof.plan import importing
 from heatproof.plan.context import Choice, Context, Interrupt, Part
 from heatproof.plan.doubt import look_for
 from heatproof.plan.given import Given
@@ -16,7 +17,7 @@ from heatproof.plan.guards import check_choice
 from heatproof.plan.names import name_key, resolve
 from heatproof.plan.nesting import expand
 from heatproof.plan.scope import Scope
-from heatproof.resources.base import ResourceType
+from heatproof.resources.base import AS_IN_HEAT, INHERITED, ResourceType
 from heatproof.resources.collections import KEYPAIRS, Collection
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.references import referenced_ids
@@ -24,6 +25,7 @@ from heatproof.resources.world import Refusal, Waiting
 from heatproof.template.expressions import EvaluationError
 from heatproof.template.properties import PropertyError
 from heatproof.template.schema import FORBID, REPLACE, UPDATE
+from heatproof.template.spelling import meaning
 
 _CHOOSABLE = (State.PLANNED, State.CREATING, State.PRESENT, State.RETAINED)
 
@@ -109,7 +111,8 @@ def _resolved(context: Context, node: Node, given: Given, earlier: dict[str, str
 
 
 def _new(context: Context, node: Node, given: Given, judged: list[Choice]) -> Choice:
-    choice = _resolved(context, node, given, {})
+    names = importing.earlier_names(context, node, given) if importing.is_on(context) else {}
+    choice = _resolved(context, node, given, names)
     if best := next((each for each in judged if each.rejected and each.rejected.id), None):
         choice.rejected, choice.changes, choice.reason = best.rejected, best.changes, best.reason
     return choice
@@ -126,6 +129,8 @@ def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
         raise Interrupt(adoption)
     choice = _resolved(context, node, given, row.names)
     want, keys = choice.want, differences(row.properties, choice.want)
+    if AS_IN_HEAT in row.data:
+        keys = [key for key in keys if meaning(row.properties.get(key)) != meaning(want.get(key))]
 
     def rejected(reason: str) -> Choice:
         choice.rejected, choice.reason = row, reason
@@ -213,7 +218,10 @@ def _surely_differs(old: Json, new: Json) -> bool:
 
 def _choose_parts(context: Context, node: Node, choice: Choice, rows: list[Object]) -> list[Part]:
     """Matches by fit and not by position, the most demanding part choosing first."""
-    parts = [Part(*each) for each in node.kind.parts(choice.want, context.about(None))]
+    if importing.is_on(context) or (choice.row and INHERITED in choice.row.data):
+        parts = importing.parts(context, node, choice)
+    else:
+        parts = [Part(*each) for each in node.kind.parts(choice.want, context.about(None))]
     free = [row for row in rows if row.owner and row.state in _CHOOSABLE and not row.surplus]
     number, owner = context.operation.number, choice.row
     # One that the template has come to name by its id stays as it is.

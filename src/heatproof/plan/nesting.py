@@ -6,6 +6,7 @@ from heatproof.model.values import Json, Properties, is_known
 from heatproof.plan.context import Context
 from heatproof.plan.graph import Graph, Node
 from heatproof.plan.scope import Scope
+from heatproof.resources.base import AS_IN_HEAT
 from heatproof.resources.heat.composite import Composite, Sibling, Site
 from heatproof.resources.heat.identity import identity_inside
 from heatproof.resources.world import Refusal
@@ -62,6 +63,7 @@ def expand(
         # Reading a template costs far more than all the rest, so the last reading is kept.
         inputs = (
             definition.type,
+            site.state.get(AS_IN_HEAT),
             want | wiring,
             site.metadata,
             site.update_policy,

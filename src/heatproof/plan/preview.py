@@ -17,6 +17,7 @@ from heatproof.plan.graph import Graph, Node
 from heatproof.plan.guards import Barred, Harm, check
 from heatproof.plan.names import resolve
 from heatproof.plan.removal import early_removals
+from heatproof.resources.base import INHERITED
 from heatproof.resources.collections import BY_CONSTRAINT, SUBNETS
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.links import LINK_KINDS
@@ -211,7 +212,8 @@ class _Previewer:
         self.plan.resources.append(entry)
         if node.definition.external_id:
             return
-        if (must := kind.needs_address(choice.want)) is not False:
+        is_heats = row is not None and INHERITED in row.data and not choice.changes
+        if not is_heats and (must := kind.needs_address(choice.want)) is not False:
             self.plan.for_guests[node.name] = bool(must)
         wanted = [(kind, kind.wire(choice.want, [None] * len(choice.parts)), row)]
         wanted += [

@@ -7,6 +7,7 @@ from heatproof.model.requests import Read
 from heatproof.model.values import UNKNOWN, Json, Unknown
 from heatproof.plan.context import Context
 from heatproof.plan.graph import Graph, Node
+from heatproof.resources.base import ABSENT
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.world import Refusal
 from heatproof.template.expressions import EvaluationError, select
@@ -44,7 +45,7 @@ class Scope:
             inside = self._inside(node)
             return kind.composed_reference(inside) if inside else UNKNOWN
         if row := self._built(node):
-            return kind.reference(row)
+            return row.id if ABSENT in row.data else kind.reference(row)
         if node.definition.external_id:
             return node.definition.external_id
         choice = context.forecast(node)
@@ -82,6 +83,8 @@ class Scope:
     def _attribute(self, node: Node, name: str, key: Json) -> Json:
         context, kind = self._context, node.kind
         if row := self._built(node):
+            if ABSENT in row.data:
+                return None
             with context.about(row) as world:
                 world.live = self._live
                 body = kind.read(row, world) if self._live else None

@@ -28,6 +28,9 @@ from heatproof.template.schema import OnChange, Property
 
 Mistakes = Iterable[tuple[str | None, str]]
 RESTORING = "$restore"  # In `Object.changed`, until a write that settles it has been accepted.
+# In the `Object.data` of an imported resource: the attributes that Heat gave it, the name and id of
+# the nested stack that it was, and that it had no object.
+INHERITED, AS_IN_HEAT, ABSENT = "inherited", "as_in_heat", "absent"
 
 
 @dataclass(frozen=True)

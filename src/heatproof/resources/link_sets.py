@@ -4,7 +4,7 @@ A link has no id and no room for a mark. So the row notes each one in the intent
 seen that it is not there, and undoes only those. A link may pass between resources of one stack.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from heatproof.model.objects import Object
@@ -61,7 +61,7 @@ class HoldsLinks(ResourceType):
     def next_link(self, row: Object, world: World) -> Write | None:
         """New links come before old ones go, so that nobody is left without for a moment."""
         wanted, made = self.links(row.properties, row.id), self._made(row, world)
-        # An adopted stack has links that were made before there was a row to note them in.
+        # A stack that an older release adopted has links that no row notes.
         kept = self.links(row.committed.properties, row.id) if row.committed else []
         for link in wanted:
             if not self.exists(link, world):
@@ -93,6 +93,10 @@ class HoldsLinks(ResourceType):
             for key, entries in lists.items()
             if entries
         }
+
+    def adopted(self, row: Object, stated: Mapping[str, str], world: World) -> dict[str, Json]:
+        """Heat undoes every link that the template names."""
+        return super().adopted(row, stated, world) | {"made": self.links(row.properties, row.id)}
 
     def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
         # One that was removed is forgotten, unless a late request may yet bring it back.

@@ -4,7 +4,7 @@ They always exist, so there is nothing to mark. The row notes each limit before 
 puts that back when the template no longer sets it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from heatproof.model.objects import Object
@@ -76,12 +76,22 @@ class Quota(ResourceType):
         before = row.data.get("before", {})
         return {"before": {key: value for key, value in before.items() if key in row.properties}}
 
+    def _defaults(self, row: Object, world: World) -> Json:
+        read = Read(self.sets.service, self.sets.url(row.properties["project"], self.defaults))
+        return (world.fetch(read) or {}).get(self.sets.member) or {}
+
+    def adopted(self, row: Object, stated: Mapping[str, str], world: World) -> dict[str, Json]:
+        """Heat does not note what it found, and goes back to the defaults."""
+        defaults = self._defaults(row, world)
+        return {
+            "before": {key: defaults[key] for key in _limits(row.properties) if key in defaults}
+        }
+
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         project, before = row.properties["project"], row.data.get("before", {})
         if (write := self._set(row, body, before, deletes=True)) is None:
             return None
-        read = Read(self.sets.service, self.sets.url(project, self.defaults))
-        defaults, restored = (world.fetch(read) or {}).get(self.sets.member), body | before
+        defaults, restored = self._defaults(row, world), body | before
         if not defaults or any(restored.get(key) != value for key, value in defaults.items()):
             return write
         # So the project follows the defaults again, should they change.

@@ -7,7 +7,14 @@ from heatproof.model.values import UNKNOWN, Json, Properties, is_known
 from heatproof.resources.aws import instance_schema
 from heatproof.resources.aws.balancing import LoadBalancer
 from heatproof.resources.aws.instance_schema import NO_EFFECT, PAIRS
-from heatproof.resources.base import Attribute, Mistakes, ResourceType, attributes, exactly_one
+from heatproof.resources.base import (
+    INHERITED,
+    Attribute,
+    Mistakes,
+    ResourceType,
+    attributes,
+    exactly_one,
+)
 from heatproof.resources.collections import SERVERS
 from heatproof.resources.heat import signals
 from heatproof.resources.heat.composite import Inside, Site
@@ -193,4 +200,4 @@ class AwsScalingPolicy(Policy):
         return site | ({"url": signals.signed_url(row, world)} if site else {})
 
     def reference(self, row: Object) -> Json:
-        return row.data.get("url", row.id)
+        return row.data.get("url") or row.data.get(INHERITED, {}).get("AlarmUrl") or row.id

@@ -10,7 +10,7 @@ def source_digest(written_type: Json, site: Site) -> str:
     """It changes with the members' template file."""
     known = isinstance(written_type, str)
     source = site.template.member_source(written_type, site.definition.name) if known else ""
-    return hashlib.sha256(source.encode()).hexdigest()[:16]
+    return hashlib.sha256(site.meant(source).encode()).hexdigest()[:16]
 
 
 def shortfall(rolling: Json, size: int, old: int, serving: int) -> int:

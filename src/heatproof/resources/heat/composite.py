@@ -5,17 +5,18 @@ named by its path, such as `web/0/server`.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple, Protocol
 
 from heatproof.model.objects import Object
 from heatproof.model.values import Json, Properties, Unknown
-from heatproof.resources.base import ResourceType
+from heatproof.resources.base import AS_IN_HEAT, ResourceType
 from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.router import ROUTE_OUT
 from heatproof.resources.world import World
 from heatproof.template.definitions import Resource, StackIdentity, Template
 from heatproof.template.expressions import Expression
+from heatproof.template.spelling import meaning
 
 
 class Sibling(NamedTuple):
@@ -44,6 +45,15 @@ class Site:
     world: World
     frozen: bool  # It is an operation's scope, and keeps the properties that were committed.
     sibling: Callable[[Json, str], Sibling | None]  # By reference or name, and type.
+
+    @property
+    def known_as(self) -> StackIdentity:
+        """To its template. Objects that Heat named after a nested stack keep their names."""
+        return replace(self.identity, **self.state.get(AS_IN_HEAT, {}))
+
+    def meant(self, value: Json) -> Json:
+        """For comparing. What was imported is spelt as Heat's client sent it."""
+        return meaning(value) if AS_IN_HEAT in self.state else value
 
     def secret_keys(self, values: Properties, *path: str) -> frozenset[str]:
         """Which entries of the map at this path in the properties draw on a secret."""

@@ -17,7 +17,7 @@ from heatproof.model.objects import Object
 from heatproof.model.stacks import Action
 from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
-from heatproof.resources.base import Attribute, Signalled, attributes
+from heatproof.resources.base import INHERITED, Attribute, Signalled, attributes
 from heatproof.resources.collections import SERVERS
 from heatproof.resources.heat import configs, signals, transports
 from heatproof.resources.heat.deployed_server import DeployedServer
@@ -73,11 +73,14 @@ def state_of(row: Object) -> tuple[str, str]:
     return run["status"], run["reason"]
 
 
-def _new_run(row: Object, action: str, source: Json, world: World) -> Json:
-    actions = row.properties["actions"]
+def _actions(row: Object, source: Json) -> list[str]:
     if source["group"] == "component" and isinstance(source["config"], dict):
-        actions = configs.actions_of(source["config"])
-    if action not in actions:
+        return configs.actions_of(source["config"])
+    return list(row.properties["actions"])
+
+
+def _new_run(row: Object, action: str, source: Json, world: World) -> Json:
+    if action not in _actions(row, source):
         return None
     number = row.data.get("run", {}).get("number", 0) + 1
     config_id = uuid.uuid5(uuid.UUID(row.data[signals.ACCESS_KEY]), str(number))
@@ -108,8 +111,8 @@ def _refuse_deaf_server(row: Object, world: World) -> None:
         raise Refusal(f"the user_data_format of {server.resource} should be SOFTWARE_CONFIG")
     if not transports.collector(server, world):
         raise Refusal(
-            f"{server.resource} does not poll for deployments: it was booted with no address to "
-            "poll, or with a transport that is not available; replace it"
+            f"{server.resource} does not poll for deployments: it was booted by Heat, with no "
+            "address to poll, or with a transport that is not available; replace it"
         )
 
 
@@ -154,8 +157,11 @@ class SoftwareDeployment(transports.Signalling):
 
     def attribute(self, name: str, row: Object, body: Json, world: World, key: Json = None) -> Json:
         outputs, source = row.data.get("outputs", {}), row.data.get("source") or _NO_CONFIG
+        outputs = row.data.get(INHERITED, {}) | outputs
         if name == "show":
             return {"id": row.id, "server_id": row.properties["server"], "output_values": outputs}
+        if "source" not in row.data and INHERITED in row.data:
+            return outputs.get(name)
         if name not in (*RESULTS, *outputs, *(each["name"] for each in source["outputs"])):
             raise Refusal(f"the config of {row.resource} has no output {name!r}")
         return outputs.get(name)
@@ -194,6 +200,8 @@ class SoftwareDeployment(transports.Signalling):
             source = configs.look_up(config_id, world) if config_id else _NO_CONFIG
             if source is None:
                 raise Refusal(f"there is no software config {config_id!r}")
+            if INHERITED in row.data and action in _actions(row, source):
+                _refuse_deaf_server(row, world)
             run = _new_run(row, action, source, world)
             raise Noting({"applied": digest, "source": source} | ({"run": run} if run else {}))
         if _is_open(row, action) and not feeds.publish(row, world):

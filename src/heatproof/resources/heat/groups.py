@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 
+from heatproof.model.stacks import Action
 from heatproof.model.values import Json, Properties, is_known
 from heatproof.resources.heat import batching
 from heatproof.resources.heat.composite import (
@@ -79,7 +80,8 @@ class ResourceGroup(_Members):
                 str(each) for policy in want["removal_policies"] for each in policy["resource_list"]
             ]
             names = {each: known.get(each) or member_named(each) for each in listed}
-            kept = removed if want["removal_policies_mode"] == "append" else {}
+            adopts = site.world.operation.action is Action.ADOPT
+            kept = removed if adopts or want["removal_policies_mode"] == "append" else {}
             removed = kept | {each: name for each, name in names.items() if name}
         if not isinstance(count, int):
             count = len(committed.get("$members", "0"))
@@ -147,7 +149,8 @@ def _batches(want: Properties, site: Site) -> list[Batch]:
     new = [name for name in want["$members"] if name not in existing]
     old = [name for name in reversed(want["$members"]) if name in existing]
     changed = any(
-        want[key] != committed.get(key) for key in ("resource_def", "index_var", "$source")
+        site.meant(want[key]) != site.meant(committed.get(key))
+        for key in ("resource_def", "index_var", "$source")
     )
     creating, rolling = policy.get("batch_create"), policy.get("rolling_update")
     if rolling is not None and old and changed:

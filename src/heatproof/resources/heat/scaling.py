@@ -103,7 +103,8 @@ class ScalingGroup(Composite):
         ):
             return {key: value for key, value in current.items() if key[:1] == "$"}
         changed = not site.rolling_back and any(
-            committed.get(key, inputs[key]) != inputs[key] for key in ("$definition", "$source")
+            site.meant(committed.get(key, inputs[key])) != site.meant(inputs[key])
+            for key in ("$definition", "$source")
         )
         rolling = self.rolling_policy(want, site)
         wiring = _members(self._size(want, site), rolling if changed else None, site, current)

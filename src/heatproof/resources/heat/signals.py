@@ -17,7 +17,7 @@ import msgspec
 from heatproof.model.objects import Object
 from heatproof.model.stacks import GuestSite, Stack
 from heatproof.model.values import Json, Properties
-from heatproof.resources.base import ResourceType
+from heatproof.resources.base import INHERITED, ResourceType
 from heatproof.resources.heat.identity import identity_at
 from heatproof.resources.world import Refusal, World
 from heatproof.template.definitions import StackIdentity
@@ -123,6 +123,13 @@ class Reachable(ResourceType):
 
     def aliases(self, row: Object) -> tuple[str, ...]:
         return aliases(row)
+
+    def attribute(self, name: str, row: Object, body: Json, world: World, key: Json = None) -> Json:
+        """What Heat gave to guests stays, or their servers would be replaced."""
+        is_free = world.live or self.needs_address(row.properties) is None
+        if name in row.data.get(INHERITED, ()) and not (is_free and site_of(row, world.stack)):
+            return row.data[INHERITED][name]
+        return super().attribute(name, row, body, world, key)
 
     def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
         return kept_site(row, world)

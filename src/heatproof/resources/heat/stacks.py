@@ -38,7 +38,7 @@ def nest(source: str, parameters: Properties, secret: frozenset[str], site: Site
         source,
         parameters,
         resource=definition.name,
-        stack=site.identity,
+        stack=site.known_as,
         secret=secret,
         facade=facade,
     )

@@ -11,7 +11,7 @@ from heatproof.model.messages import Signal
 from heatproof.model.objects import Object
 from heatproof.model.steps import Write
 from heatproof.model.values import UNKNOWN, Json, Properties
-from heatproof.resources.base import Attribute, ResourceType, Signalled, attributes
+from heatproof.resources.base import INHERITED, Attribute, ResourceType, Signalled, attributes
 from heatproof.resources.heat import signals, stack_users, transports
 from heatproof.resources.swift import boxes
 from heatproof.resources.world import Noting, Refusal, World
@@ -172,12 +172,15 @@ class WaitCondition(ResourceType):
             return None
         if row.id is None:
             return UNKNOWN
+        if name in row.data.get(INHERITED, ()):
+            return row.data[INHERITED][name]
         return self._data(row, world) if world.live else row.data.get("data")
 
     def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
         """Resources see the data as it was then, so that a late signal replaces nothing."""
         is_new = row.status.endswith("IN_PROGRESS")
-        return {"data": self._data(row, world)} if is_new else {}
+        outdated: Json = {INHERITED: {}} if INHERITED in row.data and row.seen is not None else {}
+        return {"data": self._data(row, world), **outdated} if is_new else {}
 
     def await_rest(self, row: Object, body: Json, world: World) -> None:
         if not row.status.endswith("IN_PROGRESS") or (world.rolling_back and row.committed):

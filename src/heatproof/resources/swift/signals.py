@@ -3,8 +3,9 @@
 from urllib.parse import unquote
 
 from heatproof.model.objects import Object
+from heatproof.model.steps import Write
 from heatproof.model.values import UNKNOWN, Json, Properties
-from heatproof.resources.base import Attribute, attributes
+from heatproof.resources.base import INHERITED, Attribute, attributes
 from heatproof.resources.heat.wait_conditions import WaitCondition
 from heatproof.resources.swift import boxes
 from heatproof.resources.world import World
@@ -15,7 +16,13 @@ def _url(row: Object) -> str:
     return boxes.temp_url(row, "PUT", boxes.SIGNAL)
 
 
+def container_in(url: str) -> str:
+    return unquote(f"/{url}".partition("?")[0].split("/")[-2])
+
+
 class SwiftSignalHandle(boxes.Box):
+    """One that was imported keeps Heat's URL. Heat gives all of a stack's one container."""
+
     name = "OS::Heat::SwiftSignalHandle"
     attributes = attributes(
         token=Attribute("Empty.", lambda *_: "", ()),
@@ -30,9 +37,20 @@ class SwiftSignalHandle(boxes.Box):
         return True
 
     def reference(self, row: Object) -> Json:
+        if INHERITED in row.data:
+            return row.data[INHERITED].get("endpoint")
         return _url(row) if "url" in row.data else UNKNOWN
 
+    def read(self, row: Object, world: World) -> Json:
+        shared = {"url": "", "headers": {}} if INHERITED in row.data else None
+        return super().read(row, world) or shared
+
+    def delete(self, row: Object, body: Json, world: World) -> Write | None:
+        return super().delete(row, body, world) if body["url"] else None
+
     def attribute(self, name: str, row: Object, body: Json, world: World, key: Json = None) -> Json:
+        if INHERITED in row.data:
+            return row.data[INHERITED].get(name)
         return super().attribute(name, row, body, world) if "url" in row.data else None
 
 

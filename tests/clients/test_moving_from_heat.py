@@ -1,0 +1,77 @@
+"""Heat builds public templates from its own client. Each is imported, updated and deleted."""
+
+import json
+import shlex
+
+import pytest
+import yaml
+
+from tests.clients.conftest import command
+from tests.e2e.test_build import CORPUS, table
+from tests.support.cli import Cli
+from tests.support.heats import heat_of
+from tests.support.proxy import FaultProxy
+from tests.support.stack import SCENARIOS
+
+pytestmark = [pytest.mark.exhaustive, pytest.mark.shared, pytest.mark.reference]
+THREE_TIER = {"path": SCENARIOS / "three-tier.yaml", "env": "", "parameters": "{}"}
+ROWS = [THREE_TIER, *table("deploys.tsv")[:20]]
+
+
+@pytest.fixture(scope="module")
+def client(home, tmp_path_factory):
+    with command(home.environment, tmp_path_factory.mktemp("member")) as openstack:
+        yield openstack
+
+
+def with_one_more_group(path, into):
+    """A copy of the template's folder, in which it also has a security group."""
+    for each in path.parent.iterdir():
+        if each != path:
+            (into / each.name).symlink_to(each)
+    template = yaml.safe_load(path.read_text())
+    section, key = ("Resources", "Type") if "Resources" in template else ("resources", "type")
+    template[section] = (template.get(section) or {}) | {
+        "added": {key: "OS::Neutron::SecurityGroup"}
+    }
+    (into / path.name).write_text(yaml.safe_dump(template, sort_keys=False))
+    return into / path.name
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: str(row["path"]).rpartition("/")[2])
+def test_what_heat_built_is_imported_updated_and_deleted(row, request, home, client, tmp_path):
+    home.api.log_in()
+    heat, empty, template = heat_of(request, home.api), home.inventory(), CORPUS / row["path"]
+    given = [word for name in row["env"].split(",") if name for word in ("-e", CORPUS / name)]
+    given += [f"--parameter={k}={v}" for k, v in json.loads(row["parameters"]).items()]
+    name = f"s{ROWS.index(row)}"
+    client(f"stack create {shlex.join(map(str, ['-t', template, *given]))} {name}")
+    path = heat.path_of(name)
+    for _ in range(5):  # Each wait is bounded, and three tiers take Heat several.
+        try:
+            heat.wait(path, "CREATE_COMPLETE")
+            break
+        except AssertionError as error:
+            assert "gave up" in str(error)
+    built, outputs = home.inventory(), heat.outputs(path)
+
+    with FaultProxy(home) as proxy, Cli(tmp_path / "user", proxy.environment) as cli:
+        told = cli.run("import", name, *given, "--abandon", "--yes", "--json").json
+        assert (told["status"], told["notes"]) == ("ADOPT_COMPLETE", [])
+        assert name not in heat.names()
+        shown = cli.run("show", name, "--json").json["outputs"]
+        assert shown.keys() == outputs.keys()
+        for own in (["--existing"], ["-t", template, *given]):
+            plan = cli.run("plan", name, *own, "--json").json
+            assert {each["action"] for each in plan["resources"]} <= {"unchanged"}
+        assert (proxy.writes, home.inventory().exact()) == ([], built.exact())
+
+        changed = ["-Pweb_count=6", "-Papp_count=3"] * (row is THREE_TIER)
+        cli.run("up", name, "-t", with_one_more_group(template, tmp_path), *given, *changed, "-y")
+        updated = home.inventory()
+        new, lost = (updated - built).counts(), (built - updated).counts()
+        moved = dict.fromkeys(("server", "volume", "port"), 1) if changed else {}
+        assert (new, lost) == (moved | {"security_group": 1, "security_group_rule": 2}, moved)
+        cli.run("down", name, "--yes")
+    assert home.inventory().exact() == empty.exact()
+    print("OUTPUTS", {k: (v, shown[k]) for k, v in outputs.items() if shown[k] != v})
