@@ -13,13 +13,14 @@ from heatproof.model.stacks import Action
 from heatproof.model.steps import Record, Reserve, Step
 from heatproof.model.values import Json
 from heatproof.plan.adopting import adoptee_at, free_part
-from heatproof.plan.context import Context, Part
+from heatproof.plan.context import Choice, Context, Part
 from heatproof.plan.given import Given
 from heatproof.plan.graph import Node
 from heatproof.plan.names import name_key, resolve
 from heatproof.resources.base import ABSENT
 from heatproof.resources.collections import FLAVORS, IMAGES, SERVERS, VOLUMES, Collection
 from heatproof.resources.heat.composite import Composite
+from heatproof.resources.heat.signals import Reachable
 from heatproof.resources.heat.values import Nothing
 from heatproof.resources.world import Missing
 
