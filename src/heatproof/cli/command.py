@@ -141,6 +141,7 @@ class Command:
                     "Clear the way and run it again, or leave the object with --retain RESOURCE.",
                     err=True,
                 )
+            click.echo(f"`heatproof why {stack.name}` says where, and what to try.", err=True)
             return False
         if not self.as_json and expected is Progress.COMPLETE:
             for line in text.output_lines(stack, reveal=False):

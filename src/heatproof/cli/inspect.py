@@ -33,6 +33,7 @@ def summary(store: Store, stack: Stack) -> dict[str, Json]:
         "project_id": stack.place.project_id,
         "created_at": text.timestamp(stack.created_at),
         "updated_at": text.timestamp(operation.started_at),
+        **text.protection_json(stack),
     }
 
 
@@ -86,6 +87,8 @@ def show(name: str, nested: bool, as_json: bool) -> None:
         click.echo(text.plain(shown["status_reason"]))
     if shown["interrupted"]:
         click.echo(f"No engine is working on it. `heatproof resume {name}` finishes it.")
+    if stack.protected:
+        click.echo(text.protection_line(stack))
     rows = [
         [
             each.name,

@@ -24,6 +24,11 @@ _COMMANDS = {
     "events": "inspect",
     "import": "importing",
     "export": "exporting",
+    "why": "why",
+    "history": "history",
+    "rollback": "rollback",
+    "protect": "protect",
+    "unprotect": "protect",
     "evacuate": "evacuate",
     "audit": "audit",
     "serve": "serve",
@@ -31,6 +36,7 @@ _COMMANDS = {
     "rotate-key": "maintain",
     "purge": "maintain",
     "cloud": "cloud",
+    "completion": "completion",
 }
 
 
@@ -61,6 +67,10 @@ def heatproof(context: click.Context, os_cloud: str | None) -> None:
 def main() -> None:
     # A large stack makes many objects and few cycles. Looking for them less often saves a fifth.
     gc.set_threshold(5000, 4, 4)
+    if os.environ.get("_HEATPROOF_COMPLETE"):
+        from heatproof.cli.completion import complete
+
+        sys.exit(complete(heatproof))
     try:
         heatproof(prog_name="heatproof")
     except HeatproofError as error:

@@ -9,6 +9,9 @@ yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 existing_option = click.option(
     "--existing", is_flag=True, help="Keep earlier parameter values that are not given again."
 )
+signal_address_option = click.option(
+    "--signal-address", metavar="HOST:PORT", help="Listen here for guests, who must reach it."
+)
 
 
 def _refuse_nan(

@@ -12,7 +12,7 @@ import click
 import msgspec
 
 from heatproof.model.errors import HeatproofError
-from heatproof.model.stacks import Event, Stack
+from heatproof.model.stacks import EVERYTHING, Event, Stack
 from heatproof.model.values import Json
 
 if TYPE_CHECKING:
@@ -98,6 +98,23 @@ def output_lines(stack: Stack, *, reveal: bool) -> Iterator[str]:
         yield f"  {plain(name)}: " + "\n    ".join(map(plain, text.splitlines()))
 
 
+def protection_json(stack: Stack) -> dict[str, Json]:
+    paths = [path for path in stack.protected if path != EVERYTHING]
+    return {"protected": EVERYTHING in stack.protected, "protected_resources": paths}
+
+
+def protection_line(stack: Stack) -> str:
+    what = "the whole stack" if EVERYTHING in stack.protected else ", ".join(stack.protected)
+    return f"Protected against delete and replacement: {plain(what) or 'nothing'}."
+
+
+def plan_json(name: str, plan: "Preview") -> dict[str, Json]:
+    return {
+        "name": name, "resources": plan.resources, "moves": plan.moves,
+        "irreversible": plan.irreversible,
+    }  # fmt: skip
+
+
 def plan_lines(name: str, plan: "Preview") -> Iterator[str]:
     for entry in plan.resources:
         if entry.action in _SIGNS:
@@ -112,6 +129,8 @@ def plan_lines(name: str, plan: "Preview") -> Iterator[str]:
     counts = Counter(str(entry.action) for entry in plan.resources)
     words = {"may replace": "that may be replaced", "unchanged": "unchanged"}
     tally = ", ".join(f"{count} {words.get(verb, f'to {verb}')}" for verb, count in counts.items())
+    if protected := sum(entry.protected for entry in plan.resources):
+        tally += f"; {protected} protected"
     yield f"{'' if plan.is_empty else chr(10)}Plan for {name}: {tally or 'no resources'}."
 
 
@@ -133,6 +152,8 @@ def _entry_lines(entry: "Entry") -> Iterator[str]:
     reason = f": {plain(entry.reason)}" if entry.reason and not repeats_changes else ""
     action = click.style(f"{sign} {entry.action}", fg=colour)
     yield f"{action} {plain(entry.name)} ({entry.type}){reason}"
+    if entry.protected and entry.action == "may replace":
+        yield "    it is protected, so the operation stops if it comes to that"
     for change in entry.changes if entry.action != "create" else ():
         forces = ""
         if change.forces_replacement:

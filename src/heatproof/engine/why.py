@@ -22,7 +22,7 @@ from heatproof.template.places import trail
 from heatproof.template.problems import InvalidTemplate
 
 _OWN_PLACE = re.compile(r"(\S+):(\d+):\d+: ")  # A mistake in the template says where it is.
-_GUEST = re.compile(r"signals \(|the server's signal")
+_GUEST = re.compile(r"signals |the server's signal")
 _MOST = 100
 
 
@@ -205,6 +205,8 @@ class _Inquiry:
 
     def _guess(self, row: Object, operation: Operation) -> str:
         """From the ledger, while the engine has posted nothing."""
+        if row.id and row.type.endswith(("WaitCondition", "Deployment")):
+            return "signals from a guest"
         intents = [
             each.intent
             for each in self._rows[row.resource]
