@@ -16,6 +16,7 @@ from tests.engine.kit import attr, hot, param, ref, resource, server
 from tests.support import PATIENCE_S, ROOT, faults, wait_for
 from tests.support.cli import EXECUTABLE, KILLED
 from tests.support.heats import heat_of
+from tests.support.project import PUBLIC_KEY
 
 exhaustive = pytest.mark.exhaustive
 PASSWORD = "open-sesame-42"
@@ -102,9 +103,13 @@ def test_the_how_to(theirs, project, proxy, cli):
 @exhaustive
 @pytest.mark.parametrize("exports", [True, False])
 def test_all_that_nests_is_taken_over(theirs, project, proxy, cli, exports):
+    # The real Heat cannot have Nova generate a key any more.
+    key = (
+        {"save_private_key": True} if project.cloud.name == "local" else {"public_key": PUBLIC_KEY}
+    )
     member = hot(
         {
-            "key": resource("KeyPair", name=param("OS::stack_name"), save_private_key=True),
+            "key": resource("KeyPair", name=param("OS::stack_name"), **key),
             "config": resource("OS::Heat::SoftwareConfig", config={"get_file": "boot.sh"}),
             "word": resource("RandomString"),
         },
@@ -156,6 +161,7 @@ def test_all_that_nests_is_taken_over(theirs, project, proxy, cli, exports):
     assert (told["status"], told["notes"], told["still_in_heat"]) == ("ADOPT_COMPLETE", [], True)
     assert cli.run("show", "s", "--json").json["outputs"] == outputs
     assert planned(cli, "--existing") == planned(cli, "-t", "t.yaml", "-e", "e.yaml") == {}
+    cli.run("drift", "s")
     cli.run("up", "s", "-t", "t.yaml", "-e", "e.yaml", "--yes")
     assert (proxy.writes, project.inventory().exact()) == ([], before)
     cli.run("import", "s", "--abandon", "--yes")

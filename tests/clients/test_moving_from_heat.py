@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import time
 
 import pytest
 import yaml
@@ -47,12 +48,11 @@ def test_what_heat_built_is_imported_updated_and_deleted(row, request, home, cli
     name = f"s{ROWS.index(row)}"
     client(f"stack create {shlex.join(map(str, ['-t', template, *given]))} {name}")
     path = heat.path_of(name)
-    for _ in range(5):  # Each wait is bounded, and three tiers take Heat several.
-        try:
-            heat.wait(path, "CREATE_COMPLETE")
+    for _ in range(600):  # Three tiers outlast the usual patience, and each look costs Heat.
+        if heat.get(f"{path}?resolve_outputs=false")["stack_status"] != "CREATE_IN_PROGRESS":
             break
-        except AssertionError as error:
-            assert "gave up" in str(error)
+        time.sleep(2)
+    heat.wait(path, "CREATE_COMPLETE")
     built, outputs = home.inventory(), heat.outputs(path)
 
     with FaultProxy(home) as proxy, Cli(tmp_path / "user", proxy.environment) as cli:
@@ -60,10 +60,11 @@ def test_what_heat_built_is_imported_updated_and_deleted(row, request, home, cli
         assert (told["status"], told["notes"]) == ("ADOPT_COMPLETE", [])
         assert name not in heat.names()
         shown = cli.run("show", name, "--json").json["outputs"]
-        assert shown.keys() == outputs.keys()
+        differing = {k: (v, shown[k]) for k, v in outputs.items() if shown[k] != v}
         for own in (["--existing"], ["-t", template, *given]):
             plan = cli.run("plan", name, *own, "--json").json
             assert {each["action"] for each in plan["resources"]} <= {"unchanged"}
+        drift = cli.run("drift", name, status=None)
         assert (proxy.writes, home.inventory().exact()) == ([], built.exact())
 
         changed = ["-Pweb_count=6", "-Papp_count=3"] * (row is THREE_TIER)
@@ -73,5 +74,5 @@ def test_what_heat_built_is_imported_updated_and_deleted(row, request, home, cli
         moved = dict.fromkeys(("server", "volume", "port"), 1) if changed else {}
         assert (new, lost) == (moved | {"security_group": 1, "security_group_rule": 2}, moved)
         cli.run("down", name, "--yes")
-    assert home.inventory().exact() == empty.exact()
-    print("OUTPUTS", {k: (v, shown[k]) for k, v in outputs.items() if shown[k] != v})
+    assert (home.inventory().exact(), differing) == (empty.exact(), {})
+    assert drift.status == 0, drift

@@ -2,7 +2,6 @@
 
 import pytest
 from msgspec.structs import replace
-from tests.resources.stand_ins import add_stand_ins
 
 from heatproof.engine import requests
 from heatproof.engine.requests import Options
@@ -60,7 +59,6 @@ def take_over(world):
 )
 def test_an_imported_object_is_kept_and_then_deleted(type, updates):
     world = World(user="admin")
-    add_stand_ins(world)
     bench = Bench(world, type, EXAMPLES[type], FILES)
     bench.up("create")
     if any(not CATALOGUE[row.type].retainable for row in world.ledger()):

@@ -12,13 +12,14 @@ class OtherHeat(Heat):
     def request(self, method, path, body=None, token=None):
         url = f"{self.served.url}/v1/{self.api.project_id}{path}"
         headers = {"X-Auth-Token": self.api.token, "Content-Type": "application/json"}
-        return send(method, url, headers, body and json.dumps(body))
+        return send(method, url, headers, None if body is None else json.dumps(body))
 
     def names(self):
         return sorted(stack["stack_name"] for stack in self.stacks())
 
     def stacks(self):
-        return self.expect("GET", "/stacks?show_hidden=true")["stacks"]
+        listed = self.expect("GET", "/stacks?show_hidden=true")["stacks"]
+        return [each for each in listed if each["stack_status"] != "DELETE_COMPLETE"]
 
     def path_of(self, name):
         [id] = [stack["id"] for stack in self.stacks() if stack["stack_name"] == name]

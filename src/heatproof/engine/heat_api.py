@@ -68,6 +68,7 @@ class Heat:
         """The project's own. Nested ones are not listed."""
         reply = await self._read("/stacks", ("show_hidden", "true"), listing="stacks")
         listed = _decoded(reply, "/stacks", list[HeatStack], "stacks")
+        listed = [each for each in listed if each.stack_status != "DELETE_COMPLETE"]
         return [each for each in listed if each.project in (None, self._setting.place.project_id)]
 
     async def export(self, stack: HeatStack) -> Reply:
