@@ -93,7 +93,7 @@ def test_a_removal_that_names_no_member_holds_no_index_back(world):
     assert (writes(world), names(world)) == (2 * ["POST /networks"], ["n0", "n1", "n2", "n3"])
 
 
-@pytest.mark.parametrize("member", ["OS::Octavia::Pool", "My::Unmapped", "node.yaml"])
+@pytest.mark.parametrize("member", ["OS::Trove::Instance", "My::Unmapped", "node.yaml"])
 def test_a_count_of_zero_switches_off_what_could_not_be_built(world, member):
     done(world.up(goal(group(0, member=resource(member)), node=NODE)))
     with pytest.raises(HeatproofError, match=member):

@@ -1,6 +1,8 @@
 """Aodh's alarms. None is ever set off here, so none of their URLs is called."""
 
+from tests.engine.kit import ref
 from tests.resources.example_kit import Example, family
+from tests.resources.examples_octavia import POOLS
 
 HOOK = "http://alarms.test/hook"
 NIGHTLY = {"time_constraints": [{"name": "night", "start": "0 23 * * *", "duration": 3600}]}
@@ -49,6 +51,10 @@ EXAMPLES = family("OS::Aodh", {
         metric="cpu", resource_type="instance", query='{"=": {"server_group": "a"}}'
     ),
     "GnocchiResourcesAlarm": gnocchi(metric="cpu", resource_type="instance", resource_id="a"),
+    "LBMemberHealthAlarm": alarm(
+        {"pool": ref("a"), "stack": "s", "autoscaling_group_id": "g"}, {"pool": ref("b")},
+        {"pool_id": "<b>", "stack_id": "s", "autoscaling_group_id": "g"}, POOLS,
+    ),
     "PrometheusAlarm": alarm(
         {"query": "up", "threshold": 1, "comparison_operator": "lt"},
         {"threshold": 2, "comparison_operator": None},

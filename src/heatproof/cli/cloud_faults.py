@@ -61,6 +61,7 @@ def add(as_json: bool, **fields: Any) -> None:
     expire-tokens    ends all tokens  401
     fail-build       fails a boot     a server in ERROR
     fail-volume      fails a volume   a volume in error
+    fail-balancer    fails a change   a load balancer or part in ERROR
     fail-claim       fails a claim    an evacuation `failed`
     fail-prepare     fails a copy     an evacuation `failed`
     fail-start       fails a start    an evacuated server in ERROR

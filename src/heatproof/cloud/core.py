@@ -15,6 +15,8 @@ import msgspec
 from heatproof.cloud import admin, faults, quotas, seed, upgrade
 from heatproof.cloud.alarming import api as alarming
 from heatproof.cloud.alarming.kinds import AlarmingTables
+from heatproof.cloud.balancer import api as balancer
+from heatproof.cloud.balancer.kinds import BalancerTables
 from heatproof.cloud.compute import agents, liveness
 from heatproof.cloud.compute import api as compute
 from heatproof.cloud.compute.kinds import ComputeTables
@@ -57,6 +59,7 @@ _SERVICES: dict[str, Service] = {
         agents,
         alarming,
         object_store,
+        balancer,
     )
 }
 _KINDS = {
@@ -65,6 +68,7 @@ _KINDS = {
     "volume": vars(VolumeTables),
     "compute": vars(ComputeTables),
     "alarming": vars(AlarmingTables),
+    "load-balancer": vars(BalancerTables),
 }
 
 
@@ -212,6 +216,11 @@ class Cloud:
         """The next volumes to be created end in `error`."""
         with self._state:
             faults.add(self._state, "fail-volume", count=count, text=text)
+
+    def fail_balancer_work(self, count: int = 1) -> None:
+        """The next changes to load balancers leave what they changed in ERROR."""
+        with self._state:
+            faults.add(self._state, "fail-balancer", count=count)
 
     def clear_faults(self) -> None:
         with self._state:

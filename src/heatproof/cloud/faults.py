@@ -6,14 +6,14 @@ from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 
 SERVICES = ("identity", "image", "network", "volume", "compute", "placement")
-SERVICES += ("alarming",)
 SERVICES += ("object-store",)
+SERVICES += ("alarming", "load-balancer")
 REQUEST_KINDS = (
     *("lose-request", "lose-reply", "late-request", "late-reply", "double-request"),
     *("error-before", "error-after", "refuse", "expire-tokens"),
 )
 WORK_KINDS = ("fail-build", "fail-volume", "fail-claim", "fail-prepare", "fail-start")
-KINDS = (*REQUEST_KINDS, *WORK_KINDS)
+KINDS = (*REQUEST_KINDS, *WORK_KINDS, "fail-balancer")
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 LATEST_S = 3600
 # The fields that only some kinds take.

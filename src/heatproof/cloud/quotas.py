@@ -6,6 +6,7 @@ _COUNTED = {
     "network": "network subnet subnetpool port router floatingip rbac_policy security_group "
     "security_group_rule trunk",
     "volume": "volumes snapshots gigabytes per_volume_gigabytes backups backup_gigabytes groups",
+    "load-balancer": "loadbalancer listener pool member healthmonitor l7policy l7rule",
     "compute": "instances cores ram key_pairs server_groups server_group_members "
     "fixed_ips floating_ips security_groups security_group_rules",
 }

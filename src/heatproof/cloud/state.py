@@ -19,6 +19,7 @@ from random import Random
 from typing import Any, TypeVar
 
 from heatproof.cloud.alarming.kinds import AlarmingTables
+from heatproof.cloud.balancer.kinds import BalancerTables
 from heatproof.cloud.compute.kinds import ComputeTables
 from heatproof.cloud.disk import FORMAT, Disk
 from heatproof.cloud.identity.kinds import IdentityTables
@@ -86,6 +87,7 @@ class State(
     PlacementTables,
     AlarmingTables,
     ObjectStoreTables,
+    BalancerTables,
 ):
     jobs = Kind("queue")
     faults = Kind("kind")

@@ -12,12 +12,17 @@ from heatproof.engine.observer import Observer, Outage
 from heatproof.engine.setting import Setting
 from heatproof.engine.timers import Timers
 from heatproof.model.requests import Outcome, Reply
-from heatproof.model.steps import Blocked, Fail, Observe, Pause, Record, Reserve, Send, Wait
+from heatproof.model.steps import Blocked, Fail, Observe, Pause, Record, Reserve, Send, Wait, Write
 from heatproof.plan.facts import SWEEPS, Task
 from heatproof.plan.planner import Planner
 from heatproof.plan.writes import conclude
 
 _OUTAGE_TRIES = 4
+_TURN = "turn of "
+
+
+def _lane(write: Write) -> str:
+    return _TURN + write.turn if write.turn else write.request.service
 
 
 class Executor:
@@ -36,6 +41,7 @@ class Executor:
         self._active: dict[Task, None] = {}
         self._recording: dict[Task, Record | Reserve] = {}
         self._sending: dict[str, dict[Task, Send]] = {}
+        self._turns: dict[str, Task] = {}  # Who wrote last in each lane.
         self._failing: dict[Task, Fail] = {}
         self._confirmed: set[Task] = set()
         self.pauses: dict[Task, Pause] = {}
@@ -94,7 +100,7 @@ class Executor:
                 case Record() | Reserve():
                     self._recording.setdefault(task, step)
                 case Send():
-                    self._sending.setdefault(step.write.request.service, {}).setdefault(task, step)
+                    self._sending.setdefault(_lane(step.write), {}).setdefault(task, step)
                 case Pause():
                     self.pauses[task] = step
                 case Fail():
@@ -122,16 +128,19 @@ class Executor:
 
     @property
     def can_send(self) -> bool:
-        limit = self._setting.pace.writes_per_service
-        return any(
-            queue and self._writing[service] < limit for service, queue in self._sending.items()
-        )
+        return any(queue and self._has_room(lane) for lane, queue in self._sending.items())
+
+    def _has_room(self, lane: str) -> bool:
+        """A turn lasts until whoever took it has seen what came of their write."""
+        if not lane.startswith(_TURN):
+            return self._writing[lane] < self._setting.pace.writes_per_service
+        steps = self.planner.plans[self._turns[lane]].steps if lane in self._turns else ()
+        return not (self._writing[lane] or any(isinstance(each, Observe | Wait) for each in steps))
 
     def act(self, *, may_write: bool = True) -> None:
         """Commits, and then starts the reads and as many writes as there is room for."""
-        limit = self._setting.pace.writes_per_service
-        for service, queue in self._sending.items() if may_write else ():
-            while queue and self._writing[service] < limit:
+        for lane, queue in self._sending.items() if may_write else ():
+            while queue and self._has_room(lane):
                 task = next(iter(queue))
                 step = queue.pop(task)
                 if task not in self._facts.dirty:
@@ -140,7 +149,8 @@ class Executor:
                     )
                     self._facts.dirty[task] = None
                     self._confirmed.discard(task)
-                    self._writing[service] += 1
+                    self._writing[lane] += 1
+                    self._turns[lane] = task
                     self._intended.append(step)
         self._journal.flush()
         for step in self._intended:
@@ -164,7 +174,7 @@ class Executor:
         kind = setting.catalogue[step.row.type]
         row = conclude(kind, facts.objects[step.row.key], write, reply, now)
         self._journal.put(row)
-        self._writing[write.request.service] -= 1
+        self._writing[_lane(write)] -= 1
         self._timers.reset(row.key)
         self._progress_tick = tick = facts.refresh(row.key)
         if reply.outcome is Outcome.OK:

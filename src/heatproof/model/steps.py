@@ -50,6 +50,7 @@ class Write:
     releases: bool = False  # It undoes a link that the goal may want back.
     loses: str | None = None  # What it destroys for good.
     erases: bool = False  # That is the object's data, which protection keeps.
+    turn: str | None = None  # Of the writes with this key, one goes out and is seen to at a time.
     takes_s: float = 2.0  # How long the cloud may take to show that it has begun.
 
 

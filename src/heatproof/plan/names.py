@@ -5,6 +5,7 @@ import re
 from heatproof.model.values import Json
 from heatproof.plan.context import View
 from heatproof.resources.collections import (
+    BALANCER_ZONES,
     DOMAINS,
     KEYPAIRS,
     SECURITY_GROUPS,
@@ -32,9 +33,9 @@ def resolve(collection: Collection, value: str, earlier: dict[str, str], world: 
         if not kind.id_is_name or kind.collection is collection:  # Others may share its name.
             return value
     looks_like_id = bool(_ID.fullmatch(value))
-    if collection is KEYPAIRS:
+    if collection in (KEYPAIRS, BALANCER_ZONES):  # The name is the id.
         if world.get(collection, value) is None:
-            raise Missing(f"there is no keypair named {value!r}")
+            raise Missing(f"there is no {collection.noun} named {value!r}")
         return value
     # A member may use the subnets of an external network without being shown them.
     if looks_like_id and (collection in (SUBNETS, USERS) or world.get(collection, value)):

@@ -82,7 +82,7 @@ def _hold_back(context: Context, row: Object, write: Write, last: Intent) -> Non
         if exhausted:
             raise Refusal(f"the cloud agreed {tries} times to {write.does}, and did not do it")
         return
-    if outcome is Outcome.BUSY and now > last.first_at + BUSY_PATIENCE_S:
+    if outcome is Outcome.BUSY and not write.turn and now > last.first_at + BUSY_PATIENCE_S:
         raise Refusal(failure)
     if exhausted and (outcome is Outcome.ERROR or stands(context, last)):
         # A request that is refused may have met its own earlier copy, still at work.

@@ -49,6 +49,7 @@ from heatproof.resources.nova.floating_ip import NovaFloatingIP, NovaFloatingIPA
 from heatproof.resources.nova.keypair import KeyPair
 from heatproof.resources.nova.server import Server
 from heatproof.resources.nova.server_group import ServerGroup
+from heatproof.resources.octavia.types import OCTAVIA_TYPES
 from heatproof.resources.quotas import QUOTA_TYPES
 from heatproof.resources.swift.boxes import Box
 from heatproof.resources.swift.containers import Bucket, Container
@@ -68,8 +69,8 @@ _TYPES: tuple[type[ResourceType], ...] = (
     AutoScalingGroup, AwsAutoScalingGroup, AwsScalingPolicy, Instance, InstanceGroup,
     LaunchConfiguration, ScalingPolicy, *AWS_TYPES,
     *GUEST_TYPES,
-    *ALARM_TYPES,
     Bucket, Container, SwiftSignal, SwiftSignalHandle,
+    *ALARM_TYPES, *OCTAVIA_TYPES,
     *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 

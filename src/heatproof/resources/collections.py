@@ -47,8 +47,8 @@ class Collection:
         method = "PATCH" if self.service == "identity" else "PUT"
         return Request(self.service, method, self.url(id), {self.member: fields})
 
-    def delete(self, id: str) -> Request:
-        return Request(self.service, "DELETE", self.url(id))
+    def delete(self, id: str, query: str = "") -> Request:
+        return Request(self.service, "DELETE", self.url(id, query))
 
     def action(self, id: str, name: str, fields: Json, microversion: str | None = None) -> Request:
         return Request(self.service, "POST", self.url(id, "/action"), {name: fields}, microversion)
@@ -163,4 +163,12 @@ BY_CONSTRAINT = {
     "nova.keypair": KEYPAIRS,
     "nova.network": NETWORKS,
     "nova.server": SERVERS,
+    "octavia.availabilityzone": BALANCER_ZONES,
+    "octavia.availabilityzoneprofile": ZONE_PROFILES,
+    "octavia.flavor": BALANCER_FLAVORS,
+    "octavia.flavorprofile": FLAVOR_PROFILES,
+    "octavia.l7policy": L7_POLICIES,
+    "octavia.listener": LISTENERS,
+    "octavia.loadbalancer": LOAD_BALANCERS,
+    "octavia.pool": POOLS,
 }

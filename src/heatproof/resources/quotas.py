@@ -20,7 +20,7 @@ from heatproof.template.schema import UPDATE, Integer, Property, String
 _NOVA_NETWORK = ("fixed_ips", "floating_ips", "security_groups", "security_group_rules")
 
 
-def _schema(*limits: str) -> dict[str, Property]:
+def quota_properties(*limits: str) -> dict[str, Property]:
     project = String(required=True, refers_to="project")
     return {"project": project, **dict.fromkeys(limits, Integer(minimum=-1, on_change=UPDATE))}
 
@@ -92,7 +92,7 @@ class Quota(ResourceType):
         if (write := self._set(row, body, before, deletes=True)) is None:
             return None
         defaults, restored = self._defaults(row, world), body | before
-        if not defaults or any(restored.get(key) != value for key, value in defaults.items()):
+        if not defaults or any(restored.get(key, each) != each for key, each in defaults.items()):
             return write
         # So the project follows the defaults again, should they change.
         does = f"reset the {self.sets.noun} of project {project}"
@@ -102,7 +102,7 @@ class Quota(ResourceType):
 class NovaQuota(Quota):
     name = "OS::Nova::Quota"
     sets = Collection("compute quota", "compute", "/os-quota-sets", "quota_set", "")
-    properties = _schema(
+    properties = quota_properties(
         *("cores", "instances", "key_pairs", "metadata_items", "ram", *_NOVA_NETWORK),
         *("injected_files", "injected_file_content_bytes", "injected_file_path_bytes"),
         *("server_groups", "server_group_members"),
@@ -119,7 +119,7 @@ class NeutronQuota(Quota):
     name = "OS::Neutron::Quota"
     sets = Collection("network quota", "network", "/quotas", "quota", "")
     defaults = "/default"
-    properties = _schema(
+    properties = quota_properties(
         *("floatingip", "network", "port", "rbac_policy", "router", "security_group"),
         *("security_group_rule", "subnet", "subnetpool"),
     )
@@ -128,7 +128,9 @@ class NeutronQuota(Quota):
 class CinderQuota(Quota):
     name = "OS::Cinder::Quota"
     sets = Collection("volume quota", "volume", "/os-quota-sets", "quota_set", "")
-    properties = _schema("backup_gigabytes", "backups", "gigabytes", "snapshots", "volumes")
+    properties = quota_properties(
+        "backup_gigabytes", "backups", "gigabytes", "snapshots", "volumes"
+    )
 
 
 QUOTA_TYPES = (CinderQuota, NeutronQuota, NovaQuota)

@@ -8,9 +8,6 @@ from typing import NamedTuple
 
 # A type, its properties, a bar and its attributes. A star stands for any name.
 _TABLE = """\
-OS::Aodh::LBMemberHealthAlarm alarm_actions alarm_queues autoscaling_group_id description enabled
-  insufficient_data_actions insufficient_data_queues ok_actions ok_queues pool repeat_actions
-  severity stack time_constraints |
 OS::Barbican::CertificateContainer certificate_ref intermediates_ref name private_key_passphrase_ref
   private_key_ref | consumers container_ref secret_refs status
 OS::Barbican::GenericContainer name secrets | consumers container_ref secret_refs status
@@ -90,26 +87,6 @@ OS::Neutron::TaaS::TapFlow description direction name port tap_service vlan_filt
 OS::Neutron::TaaS::TapService description name port |
 OS::Neutron::VPNService admin_state_up description name router router_id subnet subnet_id |
   admin_state_up description name router_id status subnet_id tenant_id
-OS::Octavia::AvailabilityZone availability_zone_profile description enabled name |
-  availability_zone_profile_id
-OS::Octavia::AvailabilityZoneProfile availability_zone_data name provider_name |
-OS::Octavia::Flavor description enabled flavor_profile name | flavor_profile_id
-OS::Octavia::FlavorProfile flavor_data name provider_name |
-OS::Octavia::HealthMonitor admin_state_up delay expected_codes http_method max_retries pool
-  tenant_id timeout type url_path | pools
-OS::Octavia::L7Policy action admin_state_up description listener name position redirect_pool
-  redirect_url | rules
-OS::Octavia::L7Rule admin_state_up compare_type invert key l7policy type value |
-OS::Octavia::Listener admin_state_up allowed_cidrs connection_limit default_pool
-  default_tls_container_ref description loadbalancer name protocol protocol_port sni_container_refs
-  tenant_id | default_pool_id loadbalancers
-OS::Octavia::LoadBalancer admin_state_up availability_zone description flavor name provider
-  tenant_id vip_address vip_subnet | flavor_id pools vip_address vip_port_id vip_subnet_id
-OS::Octavia::Pool admin_state_up description lb_algorithm listener loadbalancer name protocol
-  session_persistence tls_enabled | healthmonitor_id listeners members
-OS::Octavia::PoolMember address admin_state_up monitor_address monitor_port pool protocol_port
-  subnet tags weight |
-OS::Octavia::Quota healthmonitor listener loadbalancer member pool project |
 OS::Trove::Cluster datastore_type datastore_version instances name | instances ip
 OS::Trove::Instance availability_zone databases datastore_type datastore_version flavor name
   networks replica_count replica_of restore_point size users | hostname href

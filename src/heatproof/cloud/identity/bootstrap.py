@@ -16,6 +16,7 @@ ENDPOINTS = (  # A cloud that is older than one of these gains it when it is ope
     ("compute", "nova", "/compute/v2.1"),
     ("network", "neutron", "/network"),
     ("alarming", "aodh", "/alarming"),
+    ("load-balancer", "octavia", "/load-balancer"),
     ("placement", "placement", "/placement"),
     ("object-store", "swift", "/object-store/v1/AUTH_%(project_id)s"),
     ("block-storage", "cinder", "/volume/v3"),

@@ -158,7 +158,7 @@ class LBMemberHealthAlarm(Alarm):
 
 ALARM_TYPES = (
     CompositeAlarm, EventAlarm, GnocchiAggregationByMetricsAlarm,
-    GnocchiAggregationByResourcesAlarm, GnocchiResourcesAlarm, PrometheusAlarm,
+    GnocchiAggregationByResourcesAlarm, GnocchiResourcesAlarm, LBMemberHealthAlarm, PrometheusAlarm,
     ThresholdAlarm,
 )  # fmt: skip
 _BY_TYPE = {kind.alarm_type: kind for kind in ALARM_TYPES}

@@ -11,6 +11,7 @@ from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import CloudType, id_of
 from heatproof.resources.collections import ALARMS
+from heatproof.resources.comparing import SAME, Pair, loosely
 from heatproof.resources.heat import signals
 from heatproof.resources.heat.scaling_policy import Policy
 from heatproof.resources.records import agrees
@@ -19,6 +20,7 @@ from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, Prope
 
 _STATES = ("alarm", "ok", "insufficient_data")
 _ACTIONS = tuple(f"{state}_actions" for state in _STATES)
+_FOLDED = {*(f"{state}_queues" for state in _STATES), "matching_metadata"}  # Into other fields.
 _TIME_CONSTRAINT = {
     "name": String(required=True),
     "start": String(required=True, format="cron_expression"),
@@ -126,6 +128,20 @@ class Alarm(CloudType):
             differing.append("rule")
         does = f"set {', '.join(differing)} of alarm {row.id}"
         return self._put(row, body, fields, does) if differing else None
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        fields, name = self._fields(row, world), f"{self.alarm_type}_rule"
+        want, have = fields[name], body.get(name, {})
+        pairs = {key: loosely(fields[key], body.get(key)) for key in COMMON if fields.get(key)}
+        pairs |= {key: Pair(fields[key], body[key]) for key in ("enabled", "repeat_actions")}
+        for key in _ACTIONS:  # Only their number, since a URL may hold a signature.
+            same = _spelt_alike(fields[key]) == _spelt_alike(body[key] or ())
+            counts = f"{len(fields[key])} of the template's", f"{len(body[key] or ())}, not those"
+            pairs[key] = SAME if same else Pair(*counts)
+        for key in filter(row.properties.__contains__, want):
+            same = self.has_rule(want, {**self.rule_defaults, **want, key: have.get(key)})
+            pairs[key] = SAME if same else Pair(want[key], have.get(key))
+        return dict.fromkeys(sorted(row.properties.keys() & _FOLDED), SAME) | pairs
 
     def _differs(self, key: str, row: Object, body: Json) -> bool:
         """Aodh makes up a description for an alarm that has none."""
