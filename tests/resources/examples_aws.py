@@ -2,6 +2,7 @@
 
 from tests.engine.kit import attr, ref, resource
 from tests.resources.example_kit import Example, family, pair
+from tests.resources.examples_cinder import serve_images
 from tests.simulation.guests import answer_everything
 
 
@@ -18,8 +19,13 @@ def tcp(port, **more):
 
 
 def image(name):
-    fields = {"container_format": "bare", "disk_format": "raw", "location": "http://images.test/a"}
+    fields = {"container_format": "bare", "disk_format": "raw", "location": "http://127.0.0.1/a"}
     return {"image": resource("OS::Glance::WebImage", name=name, **fields)}
+
+
+def with_image(world):
+    serve_images(world)
+    answer_everything(world)
 
 
 VPC = {"vpc": ec2("VPC")}
@@ -109,11 +115,11 @@ EXAMPLES |= family("AWS", {
     ),
     "ElasticLoadBalancing::LoadBalancer": Example(
         BALANCER, {"SecurityGroups": [ref("a")]}, None, ("ports", {"security_groups": ["<a>"]}),
-        {"a": GROUP} | image("Fedora-Cloud-Base-20141203-21.x86_64"), answer_everything,
+        {"a": GROUP} | image("Fedora-Cloud-Base-20141203-21.x86_64"), with_image,
     ),
     "RDS::DBInstance": Example(
         DATABASE, {"Port": "3307"}, None, ("security_group_rules", {"port_range_min": 3307}),
-        image("F19-x86_64-cfntools"), answer_everything,
+        image("F19-x86_64-cfntools"), with_image,
     ),
 })
 # fmt: on

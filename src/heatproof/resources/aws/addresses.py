@@ -10,6 +10,7 @@ from heatproof.resources.aws.translated import Translated, renamed
 from heatproof.resources.aws.vpc import close_gateway, open_gateway, router_of
 from heatproof.resources.base import Attribute, Mistakes, attributes, exactly_one, id_of, known
 from heatproof.resources.collections import FLOATING_IPS, PORTS, ROUTERS
+from heatproof.resources.comparing import SAME, Pair
 from heatproof.resources.neutron.floating_ip import FloatingIP, FloatingIPAssociation, link_claims
 from heatproof.resources.neutron.network import subnets_of
 from heatproof.resources.neutron.router import ROUTE_OUT, interfaces_of, subnet_ids
@@ -53,6 +54,12 @@ class ElasticIp(FloatingIP):
             return links.bind_floating_ip(row, body, *first_address(wanted, world), world)
         taken_over = world.claimants(Claim(links.FLOATING_IP, id_of(row)))
         return links.unbind_floating_ip(body) if bound_to in earlier and not taken_over else None
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        wanted = row.properties.get("InstanceId")
+        return {
+            "InstanceId": Pair(wanted, server_of(body, world), is_link=True) if wanted else SAME
+        }
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         return link_claims(id, None, None) if properties.get("InstanceId") else ()

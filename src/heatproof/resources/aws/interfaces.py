@@ -11,6 +11,7 @@ from heatproof.resources.aws.instance_schema import NO_EFFECT, PAIRS
 from heatproof.resources.aws.translated import Translated, renamed, reworded
 from heatproof.resources.base import Attribute, Mistakes, attributes
 from heatproof.resources.collections import SUBNETS
+from heatproof.resources.comparing import Pair
 from heatproof.resources.neutron.port import Port
 from heatproof.resources.neutron.security_group import SecurityGroup
 from heatproof.resources.nova.server_schema import entries
@@ -25,7 +26,7 @@ def _first_address(row: Object, body: Json, world: World) -> Json:
 class NetworkInterface(Translated):
     name = "AWS::EC2::NetworkInterface"
     inner = Port()
-    keys = {"GroupSet": "security_groups"}
+    keys = {"GroupSet": "security_groups", "PrivateIpAddress": "fixed_ips"}
     properties = {
         "SubnetId": String(required=True, refers_to="subnet"),
         "PrivateIpAddress": String(format="ip_addr"),
@@ -65,7 +66,7 @@ _RULE = Map(
     {
         "IpProtocol": String(doc="`-1` is any."),
         **dict.fromkeys(_PORTS, String(doc="`-1` is any.")),
-        "CidrIp": String(format="net_cidr"),
+        "CidrIp": String(format="ip_or_cidr"),
         "SourceSecurityGroupId": String(refers_to="security group"),
         "SourceSecurityGroupName": String(refers_to="security group"),
         "SourceSecurityGroupOwnerId": String(doc=NO_EFFECT),
@@ -102,7 +103,7 @@ def _cidr(rule: Json) -> str:
 class AwsSecurityGroup(Translated):
     name = "AWS::EC2::SecurityGroup"
     inner = SecurityGroup()
-    keys = dict.fromkeys(_DIRECTIONS, "rules")
+    keys = dict.fromkeys(_DIRECTIONS, "rules") | {"GroupDescription": "description"}
     properties = {
         "GroupDescription": String(required=True),
         "VpcId": String(doc=NO_EFFECT),
@@ -126,3 +127,12 @@ class AwsSecurityGroup(Translated):
             for rule in entries(given, key)
         ]
         return {"description": given.get("GroupDescription", ""), "rules": rules}
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        """A rule that differs counts against the property of its direction."""
+        pairs = super().compare(row, body, world)
+        rules = self.inner.compare(self.view(row), body, world)["rules"]
+        for key, direction in _DIRECTIONS.items():
+            expected, found = ([r for r in side if r.startswith(direction)] for side in rules[:2])
+            pairs[key] = Pair(expected, found, rules.undo)
+        return pairs

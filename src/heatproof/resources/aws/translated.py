@@ -11,6 +11,7 @@ from heatproof.model.stacks import Action
 from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Release, ResourceType
+from heatproof.resources.comparing import Pair, Stray
 from heatproof.resources.world import World
 
 _SHARED = (
@@ -22,7 +23,7 @@ _SHARED = (
 def reworded(
     row: Object, translate: Callable[[Properties], Properties], keys: Mapping[str, str]
 ) -> Object:
-    """`keys` gives the other type's name for each property that can be updated."""
+    """`keys` gives the other type's name for each property that may change or drift."""
     committed = row.committed
     return replace(
         row,
@@ -106,6 +107,18 @@ class Translated(ResourceType):
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         write = self.inner_for(row.properties).update(self.view(row, world), body, world)
         return settling(write, self.keys)
+
+    def learn(self, row: Object, body: Json, world: World) -> dict[str, Json]:
+        return self.inner_for(row.properties).learn(self.view(row), body, world)
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        pairs = self.inner_for(row.properties).compare(self.view(row), body, world)
+        keys = {key: name for key, name in self.keys.items() if key in row.properties}
+        found = {key: pairs[name] for key, name in keys.items() if name in pairs}
+        return found | ({"name": pairs["name"]} if "name" in pairs else {})
+
+    def strays(self, row: Object, body: Json, world: World) -> Iterable[Stray]:
+        return self.inner_for(row.properties).strays(self.view(row), body, world)
 
     def act(self, action: Action, row: Object, body: Json, world: World) -> Write | None:
         return self.inner_for(row.properties).act(action, self.view(row), body, world)

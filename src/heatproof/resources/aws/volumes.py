@@ -13,6 +13,7 @@ from heatproof.template.schema import FORBID, Integer, List, String
 class AwsVolume(Translated):
     name = "AWS::EC2::Volume"
     inner = Volume()
+    keys = {"Size": "size", "Tags": "metadata"}
     properties = {
         "AvailabilityZone": String(required=True, on_change=FORBID),
         "Size": Integer(minimum=1, on_change=FORBID, doc="In GiB."),

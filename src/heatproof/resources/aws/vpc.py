@@ -140,7 +140,8 @@ class AwsSubnet(Translated):
     )
 
     def translate(self, given: Properties) -> Properties:
-        return {"ip_version": 4, **renamed(given, network="VpcId", cidr="CidrBlock")}
+        place = renamed(given, network="VpcId", cidr="CidrBlock")
+        return {"ip_version": 4, "dns_nameservers": [], **place}
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
         return _join_own_router(body, row, world)
