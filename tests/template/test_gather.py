@@ -158,6 +158,17 @@ def site(folder):
         thread.join()
 
 
+@pytest.mark.parametrize("kid", [
+    "{type: AWS::CloudFormation::Stack, properties: {TemplateURL: {get_param: url}}}",
+    "{type: OS::Heat::ResourceGroup, properties: {resource_def: {type: {get_param: url}}}}",
+])  # fmt: skip
+def test_a_templates_url_may_come_from_a_parameter(site, folder, kid):
+    text = f"{HEAD}parameters: {{url: {{type: string}}}}\nresources: {{kid: {kid}}}"
+    (folder / "outer.yaml").write_text(text)
+    files = gather(str(folder / "outer.yaml"), [], [f"url={site}/a/t.yaml"]).files
+    assert files.keys() == {f"{site}/a/t.yaml", f"{site}/a/é b"}
+
+
 def test_paths_in_a_fetched_template_are_relative_to_its_url(site):
     assert gather(f"{site}/a/t.yaml", [], []).files == {f"{site}/a/é b": "b"}
 

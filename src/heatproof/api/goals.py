@@ -12,8 +12,10 @@ from heatproof.engine.contents import plain as plain
 from heatproof.engine.contents import text_of as text_of
 from heatproof.model.goal import CARRIED, Document, Goal
 from heatproof.model.values import Json
+from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.parser import parse
 from heatproof.template.problems import MASK, Problems
+from heatproof.template.stack_urls import may_compute_urls, unread_urls
 
 TEMPLATE, ENVIRONMENT = "template", "environment"  # What messages call them.
 _MOST_ENVIRONMENTS = 200
@@ -136,18 +138,25 @@ async def _with_fetched(call: Call, goal: Goal) -> Goal:
     files = dict(goal.files)
     pending = [goal.template, *goal.environments]
     pending += [Document(name, text) for name, text in files.items() if "://" in text]
-    while pending:
-        document = pending.pop()
-        if "://" not in document.text and "TemplateURL" not in document.text:
-            continue
-        root = parse(document.name, document.text, Problems(), all_secret=True)
-        for url in _template_urls(root.plain() if root else None):
+    while True:
+        whole = Goal(goal.template, goal.environments, files, goal.parameters, goal.tags)
+        if pending:
+            urls = _written_urls(pending.pop())
+        elif not (urls := unread_urls(whole, CATALOGUE) if may_compute_urls(whole) else []):
+            return whole
+        for url in urls:
             if url not in files:
                 if len(files) - len(goal.files) >= 100:
                     raise faults.over_limit("A stack may fetch 100 templates.")
                 files[url] = await fetch(call.service, url)
                 pending.append(Document(url, files[url]))
-    return Goal(goal.template, goal.environments, files, goal.parameters, goal.tags)
+
+
+def _written_urls(document: Document) -> list[str]:
+    if "://" not in document.text and "TemplateURL" not in document.text:
+        return []
+    root = parse(document.name, document.text, Problems(), all_secret=True)
+    return list(_template_urls(root.plain() if root else None))
 
 
 def _template_urls(document: Json) -> Iterator[str]:

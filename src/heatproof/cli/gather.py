@@ -128,12 +128,32 @@ class Gatherer:
             root = _tree(document.name, document.text)
             if root and (registry := root.get("resource_registry")):
                 wanted += [(node, base, True) for node, base in template_entries(registry)]
+        while True:
+            self._follow_all(wanted)
+            goal = Goal(template, documents, dict(sorted(self.files.items())), values, tuple(tags))
+            if not (urls := self._computed_urls(goal)):
+                return goal
+            for url in urls:
+                if len(self.files) >= limits.current().files:
+                    raise BadInput(str(OverLimit("files", "the template names too many files")))
+                self.files[url] = self._document(url).text
+                wanted += self._named_by_template(url, self.files[url])
+
+    def _follow_all(self, wanted: deque[tuple[Node, str, bool]]) -> None:
         with suppress(GiveUp):
             while wanted:
                 node, base, is_template = wanted.popleft()
                 if key := self._follow(node, base, is_template):
                     wanted += self._named_by_template(key, self.files[key])
-        return Goal(template, documents, dict(sorted(self.files.items())), values, tuple(tags))
+
+    def _computed_urls(self, goal: Goal) -> list[str]:
+        from heatproof.template.stack_urls import may_compute_urls, unread_urls  # Slow to import.
+
+        if not self.follow_stack_urls or self.problems.errors or not may_compute_urls(goal):
+            return []
+        from heatproof.resources.catalogue import CATALOGUE
+
+        return list(filter(_is_remote, unread_urls(goal, CATALOGUE)))
 
     def shown_as(self, key: str) -> str:
         """A file's name as seen from the working directory."""

@@ -32,6 +32,7 @@ from heatproof.template.sections import Sections
 from heatproof.template.versions import VERSION_KEYS, version_of
 
 T = TypeVar("T")
+NOT_SUPPLIED = "was not supplied"
 UNKNOWN_FACADE = dict.fromkeys(("metadata", "deletion_policy", "update_policy"), UNKNOWN)
 
 
@@ -157,7 +158,7 @@ class Level:
         self.types_used.add(name)
         if target.is_template:
             if name not in self.files:
-                problems.add(at, f"the template {name!r} was not supplied")
+                problems.add(at, f"the template {name!r} {NOT_SUPPLIED}", subject=name)
         elif name not in self.catalogue and (why := self._why_unusable(name)):
             problems.add(at, why)
         elif name not in self.catalogue and name not in HEAT_TYPES:

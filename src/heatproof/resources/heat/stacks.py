@@ -7,6 +7,7 @@ from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Attribute, Mistakes, attributes
 from heatproof.resources.heat.composite import Composite, Expansion, Inside, Site, member_attribute
 from heatproof.resources.world import Refusal
+from heatproof.template import paths
 from heatproof.template.expressions import select
 from heatproof.template.schema import UPDATE, Boolean, Integer, Map, String
 
@@ -94,6 +95,16 @@ class CloudFormationStack(_Nested):
     }
     attributes = None
     source_key, parameters_key, timeout_key = "TemplateURL", "Parameters", "TimeoutInMinutes"
+
+    def expand(self, want: Properties, site: Site) -> Expansion | None:
+        url = want["TemplateURL"]
+        is_url = isinstance(url, str) and paths.is_url(url)
+        if is_url and not paths.find(site.template.level.files, "", url):
+            raise Refusal(
+                "its TemplateURL was not read: it cannot rest on a resource, a hidden parameter "
+                "or the stack's identity"
+            )
+        return super().expand(want, site)
 
     def composed_reference(self, inside: Inside) -> Json:
         return inside.identity.arn
