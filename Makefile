@@ -9,6 +9,7 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
+.PHONY: test-corpus
 .PHONY: test-engines test-conformance simulate-hosts test-clients test-guests test-tempest constraints
 .PHONY: test-peers
 
@@ -19,13 +20,16 @@ test: .venv/installed-dev
 	$(PYTEST) $(ARGS)
 
 test-exhaustive: .venv/installed-dev
-	$(PYTEST) --exhaustive -m exhaustive --ignore tests/service/test_engines.py $(ARGS)
+	$(PYTEST) --exhaustive -m exhaustive --ignore tests/service/test_engines.py --ignore tests/corpus $(ARGS)
 
 test-reference: .venv/installed-dev
 	$(ON_REFERENCE) --exhaustive -m cloud $(ARGS)
 
 test-reference-quick: .venv/installed-dev
 	$(ON_REFERENCE) -m "cloud and quick" $(ARGS)
+
+test-corpus: .venv/installed-dev
+	$(PYTEST) --exhaustive tests/corpus $(ARGS)
 
 test-install: .venv/installed-dev
 	tests/check-install

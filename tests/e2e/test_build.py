@@ -138,26 +138,19 @@ DEPLOYS = [
 NOT_COUNTED_FOR_HEAT = ("keypair", "server_group", "security_group_rule")
 
 
-@pytest.fixture
-def row(request):
-    """A row of deploys.tsv. One that needs what the catalogue lacks is skipped."""
-    from heatproof.resources.catalogue import CATALOGUE
-
-    row = request.param
-    [verdict] = [line for line in table("verdicts.tsv") if line["path"] == row["path"]]
-    if missing := set(filter(None, verdict["types"].split(","))) - set(CATALOGUE):
-        pytest.skip(f"needs {', '.join(sorted(missing))}")
-    return row
-
-
 @pytest.mark.shared
-@pytest.mark.parametrize("row", DEPLOYS, indirect=True)
-def test_a_public_template_builds_what_heat_built(row, project, stack_of):
+@pytest.mark.parametrize("row", DEPLOYS)
+def test_a_public_template_builds_what_heat_built(row, project, proxy, stack_of):
     options = [word for name in row["env"].split(",") if name for word in ("-e", CORPUS / name)]
     for key, value in json.loads(row["parameters"]).items():
         options += ["-P", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
-    before = project.inventory()
-    stack_of(CORPUS / row["path"]).up(*options)
+    if "OS::Heat::ScalingPolicy" in (CORPUS / row["path"]).read_text():
+        options += ["--signal-address", "127.0.0.1:0"]
+    before, stack = project.inventory(), stack_of(CORPUS / row["path"])
+    stack.up(*options)
     counts = (project.inventory() - before).counts()
     counted = {kind: n for kind, n in counts.items() if kind not in NOT_COUNTED_FOR_HEAT}
     assert counted == json.loads(row["objects"])
+    proxy.reset()
+    stack.up(*options)
+    assert proxy.writes == []
