@@ -10,9 +10,9 @@ from heatproof.engine.contents import environment_of as environment_of
 from heatproof.engine.contents import files_but_environments
 from heatproof.engine.contents import plain as plain
 from heatproof.engine.contents import text_of as text_of
+from heatproof.installed import CATALOGUE
 from heatproof.model.goal import CARRIED, Document, Goal
 from heatproof.model.values import Json
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.parser import parse
 from heatproof.template.problems import MASK, Problems
 from heatproof.template.stack_urls import may_compute_urls, unread_urls

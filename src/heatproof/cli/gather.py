@@ -151,7 +151,7 @@ class Gatherer:
 
         if not self.follow_stack_urls or self.problems.errors or not may_compute_urls(goal):
             return []
-        from heatproof.resources.catalogue import CATALOGUE
+        from heatproof.installed import CATALOGUE
 
         return list(filter(_is_remote, unread_urls(goal, CATALOGUE)))
 
