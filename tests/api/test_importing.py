@@ -271,6 +271,44 @@ def test_a_failed_stack_with_lost_objects_is_mended_by_the_next_up(theirs, proje
 
 
 @exhaustive
+def test_what_a_failed_update_left_is_taken_over_or_named(theirs, project, cli):
+    pool = [{"start": "10.1.0.5", "end": "10.1.0.9"}]
+    resources = {
+        "net": resource("Net"),
+        "moved": resource("Subnet", network=ref("net"), cidr=param("a")),
+        "stuck": resource("Subnet", network=ref("net"), cidr=param("b"), allocation_pools=pool),
+    }
+    resources["stuck"]["depends_on"] = "moved"
+    template = hot(resources, parameters="ab")
+    path = theirs.create(template, parameters={"a": "10.2.0.0/24", "b": "10.1.0.0/24"})
+    old = theirs.resources(path, "physical_resource_id")
+    theirs.update(
+        path, template, "UPDATE_FAILED", parameters={"a": "10.3.0.0/24", "b": "10.4.0.0/24"}
+    )
+
+    told = cli.run("import", "s", "--yes", "--abandon", "--json").json
+    notes = {note["resource"]: note["text"] for note in told["notes"]}
+    assert notes["moved"].startswith(f"{old['moved']} stays in the cloud, untracked")
+    assert notes["stuck"].startswith("the next `up` will replace it")
+    assert old["stuck"] in [each["physical_id"] for each in told["resources"]]
+    project.api.delete("network", f"/subnets/{old['moved']}")
+    cli.run("up", "s", "--existing", "-Pb=10.1.0.0/24", "--yes")
+    assert project.inventory().one("subnet", cidr="10.1.0.0/24")["id"] != old["stuck"]
+
+
+@exhaustive
+def test_a_secret_that_heat_does_not_show_is_named_first(theirs, proxy, cli):
+    theirs.create(hot({"word": resource("RandomString"), "net": resource("Net", name=ref("word"))}))
+    proxy.on("GET /stacks/.*/export", faults.answer(400, OFF), times=None)
+    proxy.on("GET .*/resources/word", faults.answer(403, {}), times=None)
+    asked = cli.run("import", "s", status=1)
+    assert "word: Heat does not show its value; the next `up` makes it" in asked.stdout
+    assert cli.run("list", "--json").json == []
+    cli.run("import", "s", "--yes")
+    assert planned(cli, "--existing") == {"word": "create", "net": "update"}
+
+
+@exhaustive
 def test_names_keep_what_they_meant(theirs, project, cli):
     project.api.create("compute", "/os-keypairs", name="old")
     theirs.create(hot({"vm": server(key_name="old")}))
@@ -321,6 +359,7 @@ def test_refusals_change_nothing(theirs, proxy, cli):
         ((), 2, "either a stack's name or --all"),
         (("nothing", "-y"), 1, "no stack named nothing"),
         (("fine",), 1, "pass --yes"),
+        (("fine", "-y", "-Pa=b"), 2, "changes no parameter"),
         (("fine", "-y", "-e", "absent.yaml"), 2, "cannot read absent.yaml"),
     ):
         assert words in cli.run("import", *arguments, status=status).stderr

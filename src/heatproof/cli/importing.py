@@ -1,6 +1,7 @@
 """`import`: takes stacks over from the cloud's Heat."""
 
 import asyncio
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,6 +27,8 @@ from heatproof.model.stacks import Action, Stack
 from heatproof.model.values import Json
 from heatproof.plan.preview import Note
 from heatproof.template.problems import InvalidTemplate
+
+_GENERATED = re.compile(r".+-[a-z2-7]{12}")
 
 
 @click.command("import")
@@ -61,7 +64,12 @@ def import_stacks(
 
     async def work(setting: Setting) -> bool:
         importer = _Importer(command, setting, typed, filed, yes=yes, abandon=abandon)
-        results = await importer.all() if name is None else [await importer.named(name)]
+        try:
+            results = await importer.all() if name is None else [await importer.named(name)]
+        except asyncio.CancelledError:
+            if importer.has_changed:
+                raise HeatproofError("stopped; what is imported stays so") from None
+            raise
         if as_json:
             text.print_json(results if everything else results[0])
         return not any("error" in each for each in results)
@@ -95,6 +103,7 @@ class _Importer:
         self._command, self._setting, self._heat = command, setting, Heat(setting)
         self._typed, self._filed, self._yes, self._abandon = typed, filed, yes, abandon
         self._listed: list[HeatStack] = []
+        self._is_for_all = self.has_changed = False
         self._surveys: dict[str, Survey] = {}
 
     async def named(self, name: str) -> dict[str, Json]:
@@ -111,7 +120,7 @@ class _Importer:
 
     async def all(self) -> list[dict[str, Json]]:
         """One that is refused does not hold up the others."""
-        self._listed, results = await self._heat.stacks(), []
+        self._listed, self._is_for_all, results = await self._heat.stacks(), True, []
         for theirs in sorted(self._listed, key=lambda each: each.stack_name):
             try:
                 if not await self._holder_of(theirs):
@@ -134,7 +143,7 @@ class _Importer:
         for ours in self._setting.store.stacks_of(self._setting.place.project_id):
             if ours.origin and theirs.id in ours.origin.apart:
                 return ours.name
-        for outer in self._listed:
+        for outer in self._listed if _GENERATED.fullmatch(theirs.stack_name) else ():
             is_near = theirs.stack_name.startswith(f"{outer.stack_name}-") and outer is not theirs
             if is_near and theirs in (await self._survey(outer)).apart:
                 return outer.stack_name
@@ -188,6 +197,12 @@ class _Importer:
 
     def _values(self, found: Survey) -> dict[str, Json]:
         hidden = importing.hidden_in(found)
+        stated = {name for each in SECTIONS for name in found.environment.get(each, ())}
+        if not self._is_for_all and (others := sorted(self._typed.keys() - stated)):
+            raise BadInput(
+                f"Heat was given no {text.plain(others[0])} for {found.stack.stack_name}, and an "
+                "import changes no parameter"
+            )
         values = {name: self._filed[name] for name in hidden if name in self._filed} | self._typed
         lacking = [name for name in hidden if name not in values]
         if lacking and not (sys.stdin and sys.stdin.isatty()):
@@ -219,6 +234,7 @@ class _Importer:
     async def _conclude(self, stack: Stack, notes: list[Note], *, asked: bool) -> dict[str, Json]:
         """Our record is committed by now, so Heat's may go."""
         assert stack.origin is not None
+        self.has_changed = True
         ids = (stack.origin.stack_id, *stack.origin.apart)
         left = [each for id in ids for each in self._listed if each.id == id]
         if left and self._abandon:
@@ -229,8 +245,6 @@ class _Importer:
                     await self._let_go(stack, theirs.id)
             except HeatproofError as error:
                 raise HeatproofError(f"{stack.name} is imported, but {error}") from None
-            except asyncio.CancelledError:
-                raise click.ClickException(f"stopped; {stack.name} is imported") from None
             self._command.say(f"Heat has abandoned {stack.name}.")
         elif left:
             click.echo(

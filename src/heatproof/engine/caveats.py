@@ -23,39 +23,41 @@ def of_an_import(survey: Survey, goal: Goal, rehearsal: Rehearsal) -> list[Note]
     notes = [Note("", text) for text in _about_the_stack(survey)]
     rows = (row for row in rehearsal.rows if not row.owner and not row.external)
     notes += [Note(row.resource, text) for row in rows for text in _about(row)]
-    notes += [Note(p.resource, f"`up` will refuse it: {p.text}") for p in rehearsal.plan.problems]
-    paths = {row.resource for row in rehearsal.rows}
-    planned = {entry.name: entry for entry in rehearsal.plan.resources}
+    return [*notes, *_left_behind(survey, goal, rehearsal), *_of_the_next_update(survey, rehearsal)]
+
+
+def _left_behind(survey: Survey, goal: Goal, rehearsal: Rehearsal) -> Iterator[Note]:
+    declared = set(rehearsal.declared)
     for path, found in survey.found.items():
-        is_kept = found.resource.resource_status.endswith("COMPLETE") and found.kind
-        if path in paths or found.nested:
-            continue
-        if is_kept and isinstance(found.kind, RandomString) and path in survey.ids:
-            text = "Heat does not show its value; the next `up` makes a new one"
-            notes.append(Note(path, text))
-            planned.pop(path, None)
-        elif planned and path not in planned and goal.adoptees[path].id:
-            notes.append(Note(path, f"it is not in the template, and {survey.ids.get(path)} stays"))
-    holders = {path.rpartition("/")[0] for path in planned}
-    for path, entry in planned.items():
-        if entry.action is Verb.CREATE:
-            notes.append(Note(path, "it is not in the cloud; the next `up` makes it"))
-        elif entry.action is not Verb.UNCHANGED and path not in holders:
-            why = (
-                entry.reason or f"{', '.join(each.property for each in entry.changes)} will change"
-            )
+        newest = found.resource.resource_status != "DELETE_COMPLETE" and survey.ids.get(path)
+        is_in_the_cloud = found.kind is None or found.kind.collection or found.kind.is_link
+        taken = goal.adoptees[path].id if path in declared else None
+        why = "a failed update left it" if path in declared else "the template does not have it"
+        for id in (*found.replaced, newest) if is_in_the_cloud else ():
+            if id and id != taken:
+                yield Note(path, f"{id} stays in the cloud, untracked: {why}")
+
+
+def _of_the_next_update(survey: Survey, rehearsal: Rehearsal) -> Iterator[Note]:
+    taken = {row.resource for row in rehearsal.rows}
+    for path in (each for each in rehearsal.declared if each not in taken):
+        found = survey.found.get(path)
+        is_unread = found and isinstance(found.kind, RandomString) and path in survey.ids
+        why = "Heat does not show its value" if is_unread else "it is not in the cloud"
+        yield Note(path, f"{why}; the next `up` makes it")
+    holders = {path.rpartition("/")[0] for path in rehearsal.declared}
+    for entry in rehearsal.plan.resources:
+        if entry.action is not Verb.UNCHANGED and entry.name in taken and entry.name not in holders:
+            changed = ", ".join(each.property for each in entry.changes)
             verb = "may replace" if entry.action is Verb.MAY_REPLACE else f"will {entry.action}"
-            notes.append(Note(path, f"the next `up` {verb} it: {why}"))
-    return notes
+            yield Note(entry.name, f"the next `up` {verb} it: {entry.reason or changed}")
+    for problem in rehearsal.plan.problems:
+        yield Note(problem.resource, f"`up` will refuse it: {problem.text}")
 
 
 def _about_the_stack(survey: Survey) -> Iterator[str]:
-    status = survey.stack.stack_status
-    if status in ("UPDATE_FAILED", "ROLLBACK_FAILED", "RESTORE_FAILED"):
-        yield (
-            f"It is {status}, so its objects may lag behind its template, which `heatproof drift` "
-            "shows. Heat does not list an object that it was replacing: such a one stays, untracked"
-        )
+    if survey.is_half_updated:
+        yield "After the failed update its objects may lag behind its template; `drift` shows that"
     if survey.environment.get("event_sinks"):
         yield "No event will be sent to its event_sinks"
 

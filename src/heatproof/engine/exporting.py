@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from heatproof.engine import contents
 from heatproof.engine.inspection import Inspection
+from heatproof.engine.redaction import Redactor
 from heatproof.engine.report import ResourceReport
 from heatproof.installed import CATALOGUE
 from heatproof.model.goal import Adoptee, Goal
@@ -44,6 +45,7 @@ class Export:
         self._store, self._inspection, self._with_secrets = store, inspection, with_secrets
         self._root, self._project_id = inspection.stack, inspection.stack.place.project_id
         self._hidden = set() if unmasked else inspection.hidden_parameters
+        self._redact = Redactor() if unmasked else inspection.redact_parameters
 
     def whole(self, goal: Goal, holder: Object | None = None) -> dict[str, Json]:
         """Of a nested stack too, as if it were to stand alone."""
@@ -105,7 +107,7 @@ class Export:
             "resource_id": report.physical_id,
             "action": action,
             "status": progress,
-            "metadata": self._inspection.redact_parameters.value((row and row.metadata) or {}),
+            "metadata": self._redact.value((row and row.metadata) or {}),
             "resource_data": self._data(report, row) if row and row.id and not row.external else {},
         }
         is_nested = row and row.id and isinstance(CATALOGUE[row.type], Composite)

@@ -11,6 +11,7 @@ from heatproof.engine.setting import Setting
 from heatproof.model.errors import HeatproofError
 from heatproof.model.requests import Outcome, Read, Reply, Request
 from heatproof.model.values import Json
+from heatproof.resources.collections import Collection
 
 Shape = TypeVar("Shape")
 _SERVICE = "orchestration"
@@ -45,6 +46,12 @@ class HeatResource(Struct):
     links: list[Link] = []
 
 
+class HeatEvent(Struct):
+    resource_name: str
+    resource_status: str
+    physical_resource_id: str | None = None
+
+
 class Heat:
     def __init__(self, setting: Setting) -> None:
         self._setting, self._turns = setting, asyncio.Semaphore(_AT_ONCE)
@@ -70,6 +77,9 @@ class Heat:
         listed = _decoded(reply, "/stacks", list[HeatStack], "stacks")
         listed = [each for each in listed if each.stack_status != "DELETE_COMPLETE"]
         return [each for each in listed if each.project in (None, self._setting.place.project_id)]
+
+    async def is_there(self, collection: Collection, id: str) -> bool:
+        return (await self._setting.read(collection.item(id))).outcome is Outcome.OK
 
     async def export(self, stack: HeatStack) -> Reply:
         """It is refused wherever abandon is turned off."""

@@ -1,5 +1,6 @@
 """Turns a survey of a stack in Heat into a goal to adopt, and tries that out."""
 
+import dataclasses
 import json
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +16,7 @@ from heatproof.engine.driver import Driver
 from heatproof.engine.exporting import SECTIONS
 from heatproof.engine.foresight import foresee
 from heatproof.engine.heat_api import Heat
+from heatproof.engine.inspection import Inspection
 from heatproof.engine.requests import Options
 from heatproof.engine.setting import Setting
 from heatproof.engine.survey import Found, Survey, together
@@ -25,6 +27,7 @@ from heatproof.model.requests import Reply, Request
 from heatproof.model.stacks import Action, Origin, Progress, Stack
 from heatproof.model.values import Json
 from heatproof.plan.preview import Preview
+from heatproof.resources.base import AS_IN_HEAT
 from heatproof.resources.heat.composite import Composite
 from heatproof.resources.heat.deployments import SoftwareDeployment
 from heatproof.resources.heat.signals import Reachable
@@ -78,8 +81,8 @@ def _unmasked(survey: Survey, given: Mapping[str, Json], exported: Json) -> dict
             values[name] = value if values[name] == MASK else values[name]
             values[name] = given[name] if values[name] == MASK else values[name]
     for name in given:
-        values = [result[each][name] for each in SECTIONS if name in result.get(each, ())]
-        if values and not any(_is_same(given[name], each) for each in values):
+        has = [result[each][name] for each in SECTIONS if name in result.get(each, ())]
+        if has and not any(_is_same(given[name], each) for each in has):
             raise BadInput(
                 f"the value given for {name} is not the one that {survey.stack.stack_name} has"
             )
@@ -141,6 +144,8 @@ async def _adoptee(
     is_there = progress == "COMPLETE" and action not in ("INIT", "DELETE")
     if kind is None or isinstance(kind, Composite) or (action, progress) == ("DELETE", "COMPLETE"):
         return Adoptee()
+    if not is_there and found.replaced:  # That one has the data and the links.
+        return Adoptee(found.replaced[0], unhealthy="Heat failed to replace it")
     if not is_there and not (id and (kind.collection or kind.is_link or action == "DELETE")):
         return Adoptee()  # It is in Heat's record alone, and Heat would make it again.
     wanted = (*kind.secret_data, "ec2_signed_url")
@@ -203,18 +208,22 @@ class _ReadOnly(Setting):
 @dataclass
 class Rehearsal:
     rows: list[Object]
+    declared: list[str]  # The path of each resource that the templates have.
     plan: Preview  # Of the first update.
 
 
 async def rehearse(setting: Setting, survey: Survey, goal: Goal) -> Rehearsal:
     """An adoption only reads the cloud, so it is run in full on a state that is thrown away."""
     with scratch_store(setting.store.now) as store:
-        setting = _ReadOnly(**vars(setting) | {"store": store})
+        setting = dataclasses.replace(_ReadOnly(**vars(setting)), store=store)
         stack = await Driver(setting).finish(start(setting, survey, goal)[1]().id)
         if stack.operation.progress is not Progress.COMPLETE:
             raise failure_of(stack)
         plan = await foresee(setting, stack, setting.graph(stack, goal), Options())
-        return Rehearsal(store.objects(stack.id), plan)
+        inspection = Inspection(setting, stack)
+        nested = [p for p, row in inspection.rows.items() if AS_IN_HEAT in row.data]
+        graphs = filter(None, map(inspection.graph, ["", *nested]))
+        return Rehearsal(store.objects(stack.id), [p for each in graphs for p in each.nodes], plan)
 
 
 def strangers(setting: Setting, stack: Stack, survey: Survey) -> list[str]:
@@ -227,4 +236,5 @@ def strangers(setting: Setting, stack: Stack, survey: Survey) -> list[str]:
         for path, id in survey.ids.items()
         if id not in known and (kind := survey.found[path].kind) and kind.collection
         if survey.found[path].resource.resource_status != "DELETE_COMPLETE"
+        if not known.intersection(survey.found[path].replaced)  # The import told of that one.
     ]

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from heatproof.engine.contents import text_of
-from heatproof.engine.heat_api import Heat, HeatResource, HeatStack
+from heatproof.engine.heat_api import Heat, HeatEvent, HeatResource, HeatStack
 from heatproof.model.errors import HeatproofError
 from heatproof.model.goal import Document
 from heatproof.model.values import Json
@@ -20,6 +20,8 @@ from heatproof.template.environment import SECTIONS, read_environments
 from heatproof.template.problems import Problems
 from heatproof.template.registry import Registry
 
+_MADE = {"CREATE_COMPLETE", "CREATE_FAILED", "ADOPT_COMPLETE"}
+
 
 @dataclass
 class Found:
@@ -30,6 +32,7 @@ class Found:
     kind: ResourceType | None
     nested: HeatStack | None = None
     members: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)  # Objects that a failed update left behind.
 
     @property
     def url(self) -> str:
@@ -43,6 +46,10 @@ class Survey:
     files: dict[str, str]
     found: dict[str, Found] = field(default_factory=dict)  # By the path that each has here.
     apart: list[HeatStack] = field(default_factory=list)  # Heat lists an OS::Heat::Stack by itself.
+
+    @property
+    def is_half_updated(self) -> bool:
+        return self.stack.stack_status in ("UPDATE_FAILED", "ROLLBACK_FAILED", "RESTORE_FAILED")
 
     @property
     def ids(self) -> dict[str, str]:
@@ -90,6 +97,25 @@ class _Walk:
             holder.members = list(named)
         prefix = f"{path}/" if path else ""
         await together(self._one(stack, prefix + n, each, registry) for n, each in named.items())
+        if self.survey.is_half_updated:
+            await self._find_replaced(stack, [self.survey.found[prefix + name] for name in named])
+
+    async def _find_replaced(self, stack: HeatStack, level: list[Found]) -> None:
+        """Heat lists only a resource's newest object. Its events name the others."""
+        had: dict[str, dict[str, set[str]]] = {}
+        for event in await self.heat.get(f"{stack.path}/events", list[HeatEvent], "events"):
+            if id := event.physical_resource_id:
+                had.setdefault(event.resource_name, {}).setdefault(id, set()).add(
+                    event.resource_status
+                )
+        for found in level:
+            home = found.kind and not found.kind.id_is_name and found.kind.collection
+            objects = had.get(found.resource.resource_name, {})
+            for id in sorted(objects, key=lambda id: "CREATE_FAILED" in objects[id]):
+                is_own = objects[id] & _MADE and "DELETE_COMPLETE" not in objects[id]
+                is_other = is_own and id != found.resource.physical_resource_id
+                if home and is_other and await self.heat.is_there(home, id):
+                    found.replaced.append(id)
 
     async def _one(
         self, stack: HeatStack, path: str, resource: HeatResource, registry: Registry

@@ -20,8 +20,9 @@ class Adoptee(Struct, frozen=True, omit_defaults=True):
     id: str | None = None
     stated: dict[str, str] = {}  # Heat's `resource_data`, which anyone may have written.
     members: tuple[str, ...] = ()  # The names of the resources inside it.
-    name: str = ""  # These two are from an import: a nested stack's name, and what only Heat knew.
-    attributes: dict[str, Json] = {}
+    name: str = ""  # Of a nested stack. These three are from an import.
+    attributes: dict[str, Json] = {}  # Those that only Heat knows.
+    unhealthy: str = ""
     type: str = ""  # The rest is of its row in an earlier stack, and can be trusted.
     mark: str = ""
     default_name: str = ""

@@ -32,7 +32,7 @@ def _adoptee(context: Context, row: Object) -> Adoptee:
     given = adoptee_at(context, row.resource)
     if given.type == row.type:
         return given
-    return Adoptee(given.id, given.stated, given.members, given.name, given.attributes)
+    return replace(given, mark="", default_name="", data={}, wiring={})
 
 
 def take_up(context: Context, node: Node, choice: Choice, row: Object) -> Object:
@@ -62,7 +62,7 @@ def take_up(context: Context, node: Node, choice: Choice, row: Object) -> Object
     row = replace(row, id=id, state=State.PRESENT)
     data = given.data if given.mark else {"id": id, **kind.adopted(row, given.stated, world)}
     inherited = {INHERITED: given.attributes} if world.stack.origin else {}
-    return replace(row, data=row.data | data | inherited)
+    return replace(row, data=row.data | data | inherited, unhealthy=given.unhealthy)
 
 
 def as_named(row: Object, body: Json) -> Object:
