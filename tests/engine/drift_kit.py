@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from heatproof.engine import drift, repairs, requests
 from heatproof.engine.foresight import foresee
+from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Repair
 from heatproof.store.tables import metadata
 
@@ -34,7 +35,8 @@ def repair(world, **faults):
         setting, stack = process.setting, world.stack
         goal, graph, options = repairs.prepare(setting, stack, Repair.ASKED)
         world.plan = await foresee(setting, stack, graph, options)
-        assert world.plan.problems == []
+        if world.plan.problems:
+            raise HeatproofError(str(world.plan.problems))
         await process.driver.finish(requests.set_goal(setting, stack, goal, graph, options).id)
 
     return world._run(world._start, "repair", command, **faults)

@@ -147,6 +147,7 @@ class _Comparison:
             if observer.busy:
                 observer.start()
                 await drain(requests)
+                await setting.take_turn()
             elif moving and facts.now < (until := until or facts.now + _PATIENCE_S):
                 await asyncio.sleep(_POLL_S)
                 for key in moving:

@@ -107,12 +107,14 @@ class _Probe:
         values = Kind.DETACHED if pair.is_link else Kind.CHANGED, key, pair.expected, pair.found
         if pair.undo:
             return Finding(*values, undo=pair.undo, loses=pair.undo.loses)
-        if kind.effect(key, row.properties, body) is FORBID:
+        write = self._write(body, key)
+        is_forbidden = kind.effect(key, row.properties, body) is FORBID
+        if is_forbidden and (write is None or self._is_pending(write)):
             return Finding(*values, note=kind.why_forbidden(key, row.properties, body), stuck=True)
         with suppress(Refusal):
             if kind.update(replace(row, changed=(key,)), body, self.world) is None:
                 return Finding(*values, note="only a new object would have it again", stuck=True)
-        write, losses = self._write(body, key), kind.update_loses(row, row.properties, [key])
+        losses = kind.update_loses(row, row.properties, [key])
         return Finding(*values, loses=next(iter(losses), write.loses if write else None))
 
     def unexplained(self, found: list[Finding]) -> list[Finding]:

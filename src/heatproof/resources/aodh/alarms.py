@@ -3,9 +3,12 @@
 import json
 import re
 
+from heatproof.model.objects import Object
 from heatproof.model.values import Json, Properties
 from heatproof.resources.aodh.base import COMMON, Alarm
+from heatproof.resources.comparing import Pair
 from heatproof.resources.records import agrees
+from heatproof.resources.world import World
 from heatproof.template.schema import UPDATE, Integer, List, Map, Number, Property, String
 
 _OPERATORS = ("le", "ge", "eq", "lt", "gt", "ne")
@@ -62,6 +65,14 @@ class ThresholdAlarm(Alarm):
             bare = re.sub(r"^(metadata\.)?(metering\.|user_metadata\.)?", "", str(key))
             query.append({"field": f"metadata.{prefix}.{bare}", "op": "eq", "value": str(value)})
         return rule | {"query": query}
+
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        """Aodh keeps `matching_metadata` at the end of the query."""
+        want = row.properties["matching_metadata"]
+        have = {each["field"]: each["value"] for each in body["threshold_rule"].get("query") or ()}
+        factors = self.rule(row.properties)["query"][-len(want) :] if want else []
+        found = {key: have.get(each["field"]) for key, each in zip(want, factors, strict=True)}
+        return {"matching_metadata": Pair({key: str(each) for key, each in want.items()}, found)}
 
 
 class EventAlarm(Alarm):

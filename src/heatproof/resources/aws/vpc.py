@@ -144,7 +144,7 @@ class AwsSubnet(Translated):
         return {"ip_version": 4, "dns_nameservers": [], **place}
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
-        return _join_own_router(body, row, world)
+        return _join_own_router(body, row, world) or super().update(row, body, world)
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         return _leave_own_router(body, world) or super().delete(row, body, world)

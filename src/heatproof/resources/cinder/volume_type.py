@@ -9,7 +9,7 @@ from heatproof.model.steps import Claim, Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Mistakes, ResourceType, id_of, known
 from heatproof.resources.collections import VOLUME_TYPES
-from heatproof.resources.comparing import Pair, its_keys
+from heatproof.resources.comparing import Pair, its_keys, those_held
 from heatproof.resources.records import RecordType, ever, map_changes, texts
 from heatproof.resources.world import Refusal, World
 from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, String
@@ -48,13 +48,20 @@ class VolumeType(RecordType):
 
     def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
         specs = its_keys(texts(row.properties.get("metadata")), body.get("extra_specs") or {})
-        return super().compare(row, body, world) | {"metadata": specs}
+        want = row.properties["projects"]
+        have = _projects(row, world) if want and not body["is_public"] else want
+        pairs = {"metadata": specs, "projects": those_held(want, have)}
+        return super().compare(row, body, world) | pairs
+
+
+def _projects(row: Object, world: World) -> list[str]:
+    path = VOLUME_TYPES.url(id_of(row), "/os-volume-type-access")
+    listed = world.fetch(Read("volume", path)) or {}
+    return [each["project_id"] for each in listed.get("volume_type_access", ())]
 
 
 def _update_access(row: Object, world: World) -> Write | None:
-    id, want = id_of(row), row.properties["projects"]
-    listed = world.fetch(Read("volume", VOLUME_TYPES.url(id, "/os-volume-type-access"))) or {}
-    have = [each["project_id"] for each in listed.get("volume_type_access", ())]
+    id, want, have = id_of(row), row.properties["projects"], _projects(row, world)
     for project in ever(row, "projects"):
         if (project in want) != (project in have):
             verb = "add" if project in want else "remove"

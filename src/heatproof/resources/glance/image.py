@@ -11,7 +11,7 @@ from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import CloudType, Mistakes, id_of, known, mark_as_id, name_of
 from heatproof.resources.collections import IMAGES
-from heatproof.resources.comparing import Pair, its_keys, named
+from heatproof.resources.comparing import Pair, its_keys, named, those_held
 from heatproof.resources.records import ever, map_changes, texts
 from heatproof.resources.world import Waiting, World
 from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, String
@@ -132,6 +132,8 @@ class WebImage(CloudType):
         pairs = {k: Pair(want, have.get(k)) for k, want in _fields(row).items() if k in given}
         pairs["active"] = Pair(given["active"], body["status"] == "active")
         pairs["extra_properties"] = its_keys(texts(given["extra_properties"]), body)
+        if given.get("members") and body["visibility"] == "shared":
+            pairs["members"] = those_held(given["members"], _members(row, world))
         return pairs | named(row, body["name"])
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
@@ -158,11 +160,14 @@ def _update_fields(row: Object, body: Json, world: World) -> Write | None:
     return Write(_patch(row, values, removed), f"change image {row.id}")
 
 
+def _members(row: Object, world: World) -> list[str]:
+    listed = world.fetch(Read("image", IMAGES.url(id_of(row), "/members"))) or {}
+    return [each["member_id"] for each in listed.get("members", ())]
+
+
 def _update_members(row: Object, world: World) -> Write | None:
     path, want = IMAGES.url(id_of(row), "/members"), row.properties.get("members", [])
-    have = [
-        each["member_id"] for each in (world.fetch(Read("image", path)) or {}).get("members", ())
-    ]
+    have = _members(row, world)
     for member in ever(row, "members"):
         if member in want and member not in have:
             request = Request("image", "POST", path, {"member": member})

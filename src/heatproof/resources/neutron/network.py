@@ -187,8 +187,10 @@ class Subnet(NeutronType):
         return super().default(field, row, body, world)
 
     def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
-        pairs, servers = super().compare(row, body, world), row.properties["dns_nameservers"]
-        if set(servers) == set(body["dns_nameservers"]):  # Guests ask them in this order.
+        pairs, servers = super().compare(row, body, world), row.properties.get("dns_nameservers")
+        if servers and set(servers) == set(
+            body["dns_nameservers"]
+        ):  # Guests ask them in this order.
             pairs["dns_nameservers"] = Pair(servers, body["dns_nameservers"])
         return pairs
 

@@ -20,7 +20,8 @@ from heatproof.resources.base import (
     without_mark,
 )
 from heatproof.resources.collections import FLAVORS
-from heatproof.resources.records import ever, map_changes
+from heatproof.resources.comparing import Pair, its_keys, those_held
+from heatproof.resources.records import ever, map_changes, texts
 from heatproof.resources.world import World
 from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, Number, String
 
@@ -91,6 +92,13 @@ class Flavor(CloudType):
             return Write(Request("compute", "DELETE", f"{path}/{quote(stale[0], safe='')}"), does)
         return None if body[_PUBLIC] else _update_access(row, world)
 
+    def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
+        want = row.properties["tenants"] or [world.project_id]
+        return {
+            "extra_specs": its_keys(texts(row.properties.get("extra_specs")), body["extra_specs"]),
+            "tenants": those_held(want, want if body[_PUBLIC] else _tenants(row, world)),
+        }
+
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         keys = {"flavor name": properties.get("name"), "flavor id": _chosen_id(properties)}
         return [Claim(kind, str(value)) for kind, value in keys.items() if known(value)]
@@ -101,10 +109,13 @@ def _chosen_id(properties: Properties) -> str | None:
     return given if known(given) and given != "auto" else None
 
 
+def _tenants(row: Object, world: World) -> list[str]:
+    listed = world.fetch(Read("compute", FLAVORS.url(id_of(row), "/os-flavor-access"))) or {}
+    return [each["tenant_id"] for each in listed.get("flavor_access", ())]
+
+
 def _update_access(row: Object, world: World) -> Write | None:
-    id = id_of(row)
-    listed = world.fetch(Read("compute", FLAVORS.url(id, "/os-flavor-access"))) or {}
-    have = [each["tenant_id"] for each in listed.get("flavor_access", ())]
+    id, have = id_of(row), _tenants(row, world)
     want = row.properties["tenants"] or [world.project_id]
     had = [*ever(row, "tenants"), *(world.project_id for each in row.past if not each["tenants"])]
     for project in [*want, *had]:
