@@ -43,7 +43,7 @@ def test_the_service_repairs_a_tagged_stack_on_its_schedule(cloud, project, tmp_
         def reasons(path):
             return [each["resource_status_reason"] for each in heat.get(f"{path}/events")]
 
-        wait_for(lambda: "No drift" in reasons(tagged), "the repair")
+        wait_for(lambda: reasons(tagged)[-1].endswith("No drift"), "the repair")
         wait_for(lambda: "Drift in net (name)" in reasons(plain), "the check")
         assert (plain_name(), tagged_name()) == ("other", "mine")
         assert heat.get(plain)["stack_status"] == "CREATE_COMPLETE"

@@ -9,6 +9,7 @@ from heatproof.model.errors import HeatproofError
 from heatproof.model.stacks import Access, Action, Repair
 from tests.engine.drift_kit import check, found, repair
 from tests.engine.kit import attr, done, goal, hot, param, ref, resource, server, writes
+from tests.resources.test_importing_every_type import take_over
 from tests.simulation import serving
 from tests.simulation.world import goal_of
 
@@ -341,6 +342,17 @@ def test_converge_mends_while_it_updates_and_detaches_no_stranger(world, someone
     new = goal(NODE | {"group": resource("SecurityGroup", rules=[{"protocol": "udp"}])})
     done(world._run(world.start_up, new, Options(repair=Repair.CONVERGE)))
     assert found(world) == {"server": ["attached"]}
+
+
+@exhaustive
+def test_what_heat_had_lost_before_an_import_is_drift(world, someone):
+    done(world.up(hot(NODE)))
+    before = world.picture()
+    someone.send("compute", "DELETE", "/servers/{server}")
+    take_over(world)
+    assert found(world) == {"attachment": ["deleted"], "server": ["deleted"]}
+    done(repair(world))
+    assert (world.picture().keys(), found(world)) == (before.keys(), {})
 
 
 def served(world, resources, *tags):

@@ -13,6 +13,7 @@ from heatproof.rig.bench import Bench, Example, complete
 from heatproof.template.schema import UPDATE
 from tests.engine.drift_kit import behind_the_stack, check, found, repair
 from tests.resources.examples import EXAMPLES, FILES
+from tests.resources.test_importing_every_type import take_over
 from tests.simulation.world import World
 
 SAMPLED = ("OS::Neutron::Net", "OS::Keystone::UserRoleAssignment")
@@ -25,7 +26,7 @@ ONE_WAY = {
     ("OS::Neutron::AddressScope", "shared"),
 }
 # What else the change takes with it.
-ALONG = {}
+ALONG = {("OS::Aodh::Alarm", "matching_metadata"): ["query"]}
 NO_CHANGE = {
     ("OS::Heat::DeployedServer", "software_config_transport"),  # It only deletes a user.
 }
@@ -145,3 +146,14 @@ def test_each_changed_property_is_reported_and_repaired(type):
         if differences[key].repairable:
             complete(repair(world), f"the repair of {what}")
             assert (bench.key(), found(world), lacking(bench, picture)) == (row, {}, []), what
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("type", EXAMPLES)
+def test_an_imported_stack_reports_nothing(type):
+    """It has no note of how the cloud first read each value back."""
+    bench = bench_of(type)
+    bench.up("create")
+    if all(CATALOGUE[row.type].retainable for row in bench.world.ledger()):
+        take_over(bench.world)
+        assert found(bench.world) == {}

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from heatproof.engine.foresight import drain
+from heatproof.engine.inspection import Inspection
 from heatproof.engine.observer import Observer
 from heatproof.engine.redaction import Redactor
 from heatproof.engine.setting import Setting
@@ -103,6 +104,21 @@ def _as_built(stack: Stack, rows: list[Object], number: int) -> tuple[list[Objec
     return [replace(row, chosen_in=number) if row.committed else row for row in rows], unfinished
 
 
+def _never_made(setting: Setting, stack: Stack) -> list[Drifted]:
+    """An import makes no row for a resource whose object Heat had lost."""
+    if stack.origin is None or stack.shown_goal != stack.committed_goal:
+        return []
+    inspection = Inspection(setting, stack)
+    rows = inspection.rows
+    nested = [path for path in rows if isinstance(setting.catalogue[rows[path].type], Composite)]
+    return [
+        Drifted(path, node.kind.name, None, [Difference(Kind.DELETED, note="before the import")])
+        for graph in filter(None, map(inspection.graph, ["", *nested]))
+        for path, node in graph.nodes.items()
+        if path not in rows
+    ]
+
+
 class _Comparison:
     def __init__(self, setting: Setting, stack: Stack) -> None:
         self._setting, self._stack, self._began_at = setting, stack, setting.now()
@@ -181,11 +197,12 @@ class _Comparison:
                 each.expected, each.found = redact.value(each.expected), redact.value(each.found)
                 each.note = redact(each.note)
                 entry.differences.append(each)
+        absent = _never_made(self._setting, self._stack)
         unchecked = {rows[key].resource: redact(why) for key, why in self._unchecked.items()}
         return Drift(
             self._began_at,
             self._stack.operation.number,
-            len({row.resource for row in self._rows} - unchecked.keys()),
-            list(drifted.values()),
+            len({row.resource for row in self._rows} - unchecked.keys()) + len(absent),
+            sorted([*drifted.values(), *absent], key=lambda each: each.name),
             [Note(*each) for each in sorted(unchecked.items())],
         )

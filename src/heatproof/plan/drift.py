@@ -72,7 +72,7 @@ def differences(kind: ResourceType, row: Object, body: Json, world: View) -> lis
     pairs = kind.compare(probe.row, body, world)
     found = [probe.judged(key, pair) for key, pair in pairs.items() if pair.expected != pair.found]
     found += probe.unexplained(found)
-    found += probe.others([key for key in probe.keys if key not in pairs])
+    found += probe.others([key for key in probe.keys if key not in pairs], found)
     return found + [
         Finding(Kind.ATTACHED, s.property, note=s.what, undo=s.undo, in_the_way=s.in_the_way)
         for s in kind.strays(probe.row, body, world)
@@ -129,17 +129,19 @@ class _Probe:
                 return []
         return [self._finding(next(iter(self._blamed(asking or self.keys, asking)), None), write)]
 
-    def others(self, keys: list[str]) -> list[Finding]:
+    def others(self, keys: list[str], found: list[Finding]) -> list[Finding]:
         """A type may send one and the same write for several properties."""
         writes: dict[bytes, tuple[Write, list[str]]] = {}
         for key in keys:
             write = self._write(self.body, key)
             if write and not self._is_pending(write) and not self._is_blind(key, write):
                 writes.setdefault(encode(write.request), (write, []))[1].append(key)
+        due = (self._write(self.body, each.property) for each in found if each.property)
+        explained = {encode(write.request) for write in due if write}
         return [
             self._finding(key, write)
-            for write, suspects in writes.values()
-            for key in self._blamed(suspects, suspects)
+            for request, (write, suspects) in writes.items()
+            for key in self._blamed(suspects, [] if request in explained else suspects)
         ]
 
     def _is_blind(self, key: str, write: Write) -> bool:
