@@ -16,6 +16,8 @@ SERVICES = {
     "image": (("image",), "v2", None),
     "identity": (("identity",), "v3", None),
     "object-store": (("object-store",), "v1", None),
+    "dns": (("dns",), "v2", None),
+    "key-manager": (("key-manager",), "v1", None),
 }
 
 

@@ -20,12 +20,14 @@ from heatproof.cloud.balancer.kinds import BalancerTables
 from heatproof.cloud.compute import agents, liveness
 from heatproof.cloud.compute import api as compute
 from heatproof.cloud.compute.kinds import ComputeTables
+from heatproof.cloud.dns import api as dns
 from heatproof.cloud.identity import api as identity
 from heatproof.cloud.identity import tokens
 from heatproof.cloud.image import api as image
 from heatproof.cloud.image import imports
 from heatproof.cloud.image.content import Content
 from heatproof.cloud.image.kinds import ImageTables
+from heatproof.cloud.key_manager import api as key_manager
 from heatproof.cloud.network import api as network
 from heatproof.cloud.network.kinds import NetworkTables
 from heatproof.cloud.object_store import api as object_store
@@ -60,6 +62,8 @@ _SERVICES: dict[str, Service] = {
         alarming,
         object_store,
         balancer,
+        dns,
+        key_manager,
     )
 }
 _KINDS = {

@@ -6,8 +6,7 @@ from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 
 SERVICES = ("identity", "image", "network", "volume", "compute", "placement")
-SERVICES += ("object-store",)
-SERVICES += ("alarming", "load-balancer")
+SERVICES += ("alarming", "load-balancer", "object-store", "dns", "key-manager")
 REQUEST_KINDS = (
     *("lose-request", "lose-reply", "late-request", "late-reply", "double-request"),
     *("error-before", "error-after", "refuse", "expire-tokens"),

@@ -22,8 +22,10 @@ from heatproof.cloud.alarming.kinds import AlarmingTables
 from heatproof.cloud.balancer.kinds import BalancerTables
 from heatproof.cloud.compute.kinds import ComputeTables
 from heatproof.cloud.disk import FORMAT, Disk
+from heatproof.cloud.dns.kinds import DnsTables
 from heatproof.cloud.identity.kinds import IdentityTables
 from heatproof.cloud.image.kinds import ImageTables
+from heatproof.cloud.key_manager.kinds import KeyManagerTables
 from heatproof.cloud.network.kinds import NetworkTables
 from heatproof.cloud.object_store.kinds import ObjectStoreTables
 from heatproof.cloud.placement.kinds import PlacementTables
@@ -88,6 +90,8 @@ class State(
     AlarmingTables,
     ObjectStoreTables,
     BalancerTables,
+    DnsTables,
+    KeyManagerTables,
 ):
     jobs = Kind("queue")
     faults = Kind("kind")

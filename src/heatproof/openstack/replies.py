@@ -21,7 +21,7 @@ _RULES = [
         (
             (400, 403, 409, 413),
             r"^(OverQuota|overLimit) |quota exceeded|exceeds? .{0,40}quota|(Limit|Quota)Exceeded"
-            r"|Maximum number of .{0,60}exceeded|Quota has been met",
+            r"|Maximum number of .{0,60}exceeded|Quota has been met|Quota reached for",
             Outcome.OVER_QUOTA,
         ),
         ((409,), r"while it is in (vm_state building|task_state (?!None))", Outcome.BUSY),
@@ -53,7 +53,8 @@ _BY_STATUS = {
 }
 _NAMES_A_MISSING_OBJECT = re.compile(
     r"(could not|n't|cannot) (be found|find)|no image found|is not attached"
-    r"|\w not found (for|on|in|with)|does not exist|[0-9a-f]{12} not found",
+    r"|\w not found (for|on|in|with)|does not exist|[0-9a-f]{12} not found"
+    r"|(secret|container|order) not found|id is invalid|doesn't exist|has no payload",
     re.IGNORECASE,
 )
 _SERVICE_404 = re.compile(r"itemNotFound|\w+NotFound\w*|\w+_not_found")
@@ -156,6 +157,8 @@ def _explanation(body: Json, raw: bytes) -> tuple[str, str]:
             return key, inner
     if isinstance(fault.get("type"), str):
         kind = fault["type"][:100]
+    if isinstance(listed := fault.get("errors"), dict) and listed.get("errors"):  # Designate's.
+        return kind, _explanation({"errors": listed["errors"]}, raw)[1]
     if "faultcode" in fault:
         kind = "wsme"
     for field in ("message", "faultstring", "detail", "description", "title"):

@@ -12,6 +12,7 @@ from heatproof.resources.collections import (
     SUBNETS,
     USERS,
     Collection,
+    Referenced,
 )
 from heatproof.resources.world import Missing
 
@@ -37,6 +38,10 @@ def resolve(collection: Collection, value: str, earlier: dict[str, str], world: 
         if world.get(collection, value) is None:
             raise Missing(f"there is no {collection.noun} named {value!r}")
         return value
+    if isinstance(collection, Referenced):
+        if (found := world.get(collection, value)) is None:
+            raise Missing(f"there is no {collection.noun} with the reference {value!r}")
+        return str(found[f"{collection.listing[:-1]}_ref"])
     # A member may use the subnets of an external network without being shown them.
     if looks_like_id and (collection in (SUBNETS, USERS) or world.get(collection, value)):
         return value

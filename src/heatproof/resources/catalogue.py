@@ -11,12 +11,19 @@ from heatproof.resources.aws.autoscaling import (
 )
 from heatproof.resources.aws.catalogue import AWS_PARTS, AWS_TYPES
 from heatproof.resources.aws.instance import Instance
+from heatproof.resources.barbican.containers import (
+    CertificateContainer,
+    GenericContainer,
+    RSAContainer,
+)
+from heatproof.resources.barbican.secrets import Order, Secret
 from heatproof.resources.base import ResourceType
 from heatproof.resources.cinder.attachment import VolumeAttachment
 from heatproof.resources.cinder.qos import QoSAssociation, QoSSpecs
 from heatproof.resources.cinder.volume import Volume
 from heatproof.resources.cinder.volume_type import EncryptedVolumeType, VolumeType
 from heatproof.resources.copies import COPY_TYPES
+from heatproof.resources.designate.zones import DNS_TYPES
 from heatproof.resources.glance.image import WebImage
 from heatproof.resources.heat.autoscaling import AutoScalingGroup
 from heatproof.resources.heat.configs import CONFIG_TYPES
@@ -69,8 +76,9 @@ _TYPES: tuple[type[ResourceType], ...] = (
     AutoScalingGroup, AwsAutoScalingGroup, AwsScalingPolicy, Instance, InstanceGroup,
     LaunchConfiguration, ScalingPolicy, *AWS_TYPES,
     *GUEST_TYPES,
-    Bucket, Container, SwiftSignal, SwiftSignalHandle,
     *ALARM_TYPES, *OCTAVIA_TYPES,
+    Bucket, Container, SwiftSignal, SwiftSignalHandle, *DNS_TYPES,
+    CertificateContainer, GenericContainer, Order, RSAContainer, Secret,
     *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 

@@ -40,12 +40,13 @@ class Collection:
         return Read(self.service, path, query, self.listing, self.microversion)
 
     def post(self, fields: Json, microversion: str | None = None, **beside: Json) -> Request:
-        body = {str(self.member): fields, **beside}
+        body = {self.member: fields, **beside} if self.member else fields
         return Request(self.service, "POST", self.path, body, microversion)
 
     def put(self, id: str, fields: Json) -> Request:
-        method = "PATCH" if self.service == "identity" else "PUT"
-        return Request(self.service, method, self.url(id), {self.member: fields})
+        method = "PATCH" if self.service == "identity" or self is ZONES else "PUT"
+        body = {self.member: fields} if self.member else fields
+        return Request(self.service, method, self.url(id), body)
 
     def delete(self, id: str, query: str = "") -> Request:
         return Request(self.service, "DELETE", self.url(id, query))
@@ -103,6 +104,24 @@ QOS_SPECS = Collection(
 )
 
 CONTAINERS = Collection("container", "object-store", "", None, "")
+ZONES = Collection("DNS zone", "dns", "/zones", None, "zones")
+RECORD_SETS = Collection("record set", "dns", "/recordsets", None, "recordsets")
+
+
+class Referenced(Collection):
+    """Barbican's ids are URLs. Only the end of one is used, so none can lead a token elsewhere."""
+
+    def url(self, id: str, tail: str = "") -> str:
+        return super().url(id.rstrip("/").rpartition("/")[2] or "-", tail)
+
+
+def _barbican(noun: str, listing: str) -> Collection:
+    pages = (("limit", "100"),)
+    return Referenced(noun, "key-manager", f"/{listing}", None, listing, list_all=pages)
+
+
+SECRETS, ORDERS = _barbican("secret", "secrets"), _barbican("order", "orders")
+SECRET_CONTAINERS = _barbican("secret container", "containers")
 
 
 def _keystone(noun: str, *, named: bool = True) -> Collection:
@@ -137,11 +156,14 @@ BY_NOUN = {each.noun: each for each in globals().copy().values() if isinstance(e
 
 # Heat's custom constraints that ask whether something exists.
 BY_CONSTRAINT = {
+    "barbican.container": SECRET_CONTAINERS,
+    "barbican.secret": SECRETS,
     "cinder.backup": BACKUPS,
     "cinder.qos_specs": QOS_SPECS,
     "cinder.snapshot": SNAPSHOTS,
     "cinder.volume": VOLUMES,
     "cinder.vtype": VOLUME_TYPES,
+    "designate.zone": ZONES,
     "glance.image": IMAGES,
     "keystone.domain": DOMAINS,
     "keystone.group": GROUPS,

@@ -8,23 +8,11 @@ from typing import NamedTuple
 
 # A type, its properties, a bar and its attributes. A star stands for any name.
 _TABLE = """\
-OS::Barbican::CertificateContainer certificate_ref intermediates_ref name private_key_passphrase_ref
-  private_key_ref | consumers container_ref secret_refs status
-OS::Barbican::GenericContainer name secrets | consumers container_ref secret_refs status
-OS::Barbican::Order algorithm bit_length ca_id expiration mode name pass_phrase payload_content_type
-  profile request_data request_type source_container_ref subject_dn type | certificate container_ref
-  intermediates order_ref private_key public_key secret_ref status
-OS::Barbican::RSAContainer name private_key_passphrase_ref private_key_ref public_key_ref |
-  consumers container_ref secret_refs status
-OS::Barbican::Secret algorithm bit_length expiration mode name payload payload_content_encoding
-  payload_content_type secret_type | decrypted_payload status
 OS::Blazar::Host extra_capability name | cpu_info created_at extra_capability hypervisor_hostname
   hypervisor_type hypervisor_version local_gb memory_mb reservable service_name status trust_id
   updated_at vcpus
 OS::Blazar::Lease before_end_date end_date events name reservations start_date | created_at degraded
   end_date events name project_id reservations start_date status trust_id updated_at user_id
-OS::Designate::RecordSet description name records ttl type zone |
-OS::Designate::Zone attributes description email masters name primaries ttl type | serial
 OS::Ironic::Port address extra is_smartnic local_link_connection node physical_network portgroup
   pxe_enabled | address extra internal_info is_smartnic local_link_connection node_uuid
   physical_network portgroup_uuid pxe_enabled

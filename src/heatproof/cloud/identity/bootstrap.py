@@ -19,6 +19,8 @@ ENDPOINTS = (  # A cloud that is older than one of these gains it when it is ope
     ("load-balancer", "octavia", "/load-balancer"),
     ("placement", "placement", "/placement"),
     ("object-store", "swift", "/object-store/v1/AUTH_%(project_id)s"),
+    ("dns", "designate", "/dns"),
+    ("key-manager", "barbican", "/key-manager"),
     ("block-storage", "cinder", "/volume/v3"),
     ("volumev3", "cinderv3", "/volume/v3"),  # The only name that older clients know.
 )

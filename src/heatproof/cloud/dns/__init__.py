@@ -1,0 +1,1 @@
+"""Designate: zones and record sets. No name server answers for them."""

@@ -1,0 +1,1 @@
+"""Barbican: secrets, containers and orders."""
