@@ -13,7 +13,7 @@ from statistics import mean
 
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat.retired import RETIRED_TYPES
-from tests.simulation import faults
+from tests.simulation import balancers, faults
 from tests.simulation.mixtures import FIRST_SEED
 from tests.simulation.safeguards import SAFEGUARDS, first_to_miss, without
 from tests.simulation.seeds import simulate
@@ -86,6 +86,7 @@ def parse_arguments():
     parser.add_argument(
         "--mixed", type=int, help="how many more to mix from the examples [a quarter]"
     )
+    parser.add_argument("--balancers", type=int, help="how many of load balancers [a fortieth]")
     parser.add_argument("--jobs", type=int, default=1, help="how many processes to use")
     parser.add_argument("--seed", type=int, help="replay this one")
     parser.add_argument("--trace", action="store_true", help="show goals, faults, writes, events")
@@ -96,7 +97,9 @@ def parse_arguments():
         parser.error("only one seed can be traced: give --seed")
     if arguments.mixed is None:
         arguments.mixed = arguments.seeds // 4
-    counts = arguments.seeds, arguments.mixed
+    if arguments.balancers is None:
+        arguments.balancers = arguments.seeds // 40
+    counts = arguments.seeds, arguments.mixed, arguments.balancers
     if min(counts) < 0 or min(max(counts), arguments.jobs) < 1:
         parser.error("it takes at least one seed and one job")
     return arguments
@@ -107,6 +110,7 @@ def main():
     first, safeguard = arguments.first, arguments.without
     seeds = [*range(first, first + arguments.seeds)]
     seeds += range(FIRST_SEED + first, FIRST_SEED + first + arguments.mixed)
+    seeds += [balancers.FIRST_SEED + first + n for n in range(arguments.balancers)]
     gc.freeze()
     gc.set_threshold(50_000)
     if arguments.seed is not None:

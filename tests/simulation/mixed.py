@@ -97,8 +97,11 @@ class MixedStory(Story):
         self.world = mixtures.new_world(self._seed, types, **self._trace)
         self.faults = MixedFaults(self.world, Random(f"{self._seed} faults"), self._start_next_goal)
 
+    def _draw(self):
+        return mixtures.draw(self._seed)
+
     def play(self):
-        types, self._mixtures = mixtures.draw(self._seed)
+        types, self._mixtures = self._draw()
         self._goals_left = len(self._mixtures)
         self._begin(types)
         super().play()

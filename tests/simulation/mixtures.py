@@ -74,7 +74,7 @@ def _mixture(parts):
     return Mixture(goal_of(template_of(resources), files=files), list(parts), size)
 
 
-def _creates(seed, types, mixture):
+def creates(seed, types, mixture):
     """Notes what it adds to the cloud. Returns the reason if it cannot be built."""
     world = new_world(seed, types)
     before = picture_of(world)
@@ -103,7 +103,7 @@ def candidates(seed):
 def draw(seed):
     """The first candidate whose goals can all be built."""
     for types, mixtures in candidates(seed):
-        reason = next(filter(None, (_creates(seed, types, each) for each in mixtures)), None)
+        reason = next(filter(None, (creates(seed, types, each) for each in mixtures)), None)
         networks = any(line.startswith("networks ") for m in mixtures for line in m.adds[0])
         if reason is None and not (
             types[1:] and networks and any(m.nova_chooses for m in mixtures)

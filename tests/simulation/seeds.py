@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from heatproof.rig.clock import EPOCH
+from tests.simulation import balancers
 from tests.simulation.mixed import MixedStory
 from tests.simulation.mixtures import FIRST_SEED
 from tests.simulation.promises import Broken
@@ -27,6 +28,7 @@ class Result:
 
 def simulate(seed, trace=None, trace_reads=False):
     kind = MixedStory if seed >= FIRST_SEED else ScalingStory if seed % 16 == 15 else Story
+    kind = balancers.BalancerStory if seed >= balancers.FIRST_SEED else kind
     story, result = kind(seed, trace, trace_reads), Result(seed)
     try:
         story.play()

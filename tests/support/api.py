@@ -14,6 +14,8 @@ SERVICES = {
     "network": (("network",), "v2.0", None),
     "volume": (("block-storage", "volumev3"), "v3", "3.42"),
     "image": (("image",), "v2", None),
+    "alarming": (("alarming",), "v2", None),
+    "load-balancer": (("load-balancer",), "v2", None),
     "identity": (("identity",), "v3", None),
     "object-store": (("object-store",), "v1", None),
     "dns": (("dns",), "v2", None),

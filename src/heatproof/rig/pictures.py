@@ -81,7 +81,8 @@ class Camera:
             }
             return {key: each for key, each in fields.items() if each}
         if isinstance(value, list | tuple):
-            return sorted(map(self._plain, value), key=repr)
+            plain = (each for each in map(self._plain, value) if each != "heatproof:a mark")
+            return sorted(plain, key=repr)  # Whether a tag holds the mark depends on the way here.
         if not isinstance(value, str):
             return value
         value = self._names.get(value, value)

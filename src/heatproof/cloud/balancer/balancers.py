@@ -77,6 +77,10 @@ def _place(request: Request, row: Row) -> None:
     del row["listeners"], row["pools"]
     offers.apply(request.state, row)
     row["_owns_port"], port = not row["vip_port_id"], _vip_port(request, row)
+    secured = request.state.networks[port["network_id"]]["port_security_enabled"]
+    if not secured and row["provider"] != "ovn":
+        why = "Port security must be enabled on the VIP network."
+        raise Refusal(500, f"Provider '{row['provider']}' reports error: {why}")
     fitting = [
         each
         for each in port["fixed_ips"]

@@ -11,7 +11,7 @@ from heatproof.cloud.tables import Row, Table, public
 from heatproof.cloud.web import Refusal, Reply, Request
 
 FORBIDDEN = "Policy does not allow this request to be performed."
-PROVIDERS = ("amphora", "octavia")
+PROVIDERS = ("amphora", "octavia", "ovn")
 PORT = checks.integer(1, 65535)
 TEXTS = checks.array(checks.TEXT)
 REQUIRED: Any = object()
@@ -37,6 +37,14 @@ def failure(detail: str) -> Refusal:
 
 def bad_option(value: object, option: str) -> Refusal:
     return Refusal(400, f"{value} is not a valid option for {option}")
+
+
+def provider_of(state: State, part: Row) -> str:
+    return str(state.load_balancers[part["_balancer_id"]]["provider"])
+
+
+def unsupported_by(provider: str, option: str) -> Refusal:
+    return Refusal(501, f"Provider '{provider}' does not support a requested option: {option}")
 
 
 def ids(rows: Iterable[Row]) -> list[Row]:

@@ -16,6 +16,8 @@ from heatproof.cloud.balancer.common import (
     bad_option,
     failure,
     ids,
+    provider_of,
+    unsupported_by,
 )
 from heatproof.cloud.balancer.handlers import operating, put_inside
 from heatproof.cloud.state import State
@@ -50,6 +52,12 @@ def check_protocols(listener: Row, pool: Row) -> None:
         )
 
 
+def check_carried(state: State, part: Row) -> None:
+    """OVN knows nothing above the transport."""
+    if provider_of(state, part) == "ovn" and part["protocol"] not in ("TCP", *DATAGRAMS):
+        raise unsupported_by("ovn", part["protocol"])
+
+
 def check_pool(state: State, listener: Row, pool_id: str) -> None:
     pool = state.lb_pools.get(pool_id)
     if pool is None or pool["_balancer_id"] != listener["_balancer_id"]:
@@ -71,6 +79,7 @@ def _place(request: Request, row: Row) -> None:
 
 def _check(request: Request, row: Row, given: Row) -> None:
     state, protocol = request.state, row["protocol"]
+    check_carried(state, row)
     if given.get("default_pool_id"):
         check_pool(state, row, row["default_pool_id"])
     certificates = row["default_tls_container_ref"] or row["sni_container_refs"]

@@ -11,6 +11,7 @@ from heatproof.cloud.balancer.common import (
     Resource,
     bad_option,
     failure,
+    unsupported_by,
 )
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
@@ -35,8 +36,7 @@ def _profile(noun: str, member: str, kind: str, data: str, capabilities: Row) ->
         try:
             checks.record(capabilities)(settings)
         except (checks.Invalid, Refusal) as why:
-            message = f"Provider '{row['provider_name']}' does not support a requested option"
-            raise Refusal(501, f"{message}: {why}") from None
+            raise unsupported_by(row["provider_name"], str(why)) from None
 
     fields = {"provider_name": (checks.TEXT, REQUIRED), data: (checks.text(4096), REQUIRED)}
     return Resource(noun, member, kind, {}, {**_NAME, **fields}, check=check)

@@ -4,7 +4,16 @@ import re
 
 from heatproof.cloud import checks
 from heatproof.cloud.balancer.balancers import INLINE
-from heatproof.cloud.balancer.common import DESCRIBED, OWNER, REQUIRED, RULE_COMMON, Resource, ids
+from heatproof.cloud.balancer.common import (
+    DESCRIBED,
+    OWNER,
+    REQUIRED,
+    RULE_COMMON,
+    Resource,
+    ids,
+    provider_of,
+    unsupported_by,
+)
 from heatproof.cloud.balancer.handlers import operating, put_inside
 from heatproof.cloud.balancer.listeners import LISTENERS, check_pool
 from heatproof.cloud.state import State
@@ -27,7 +36,10 @@ _HEADER_VALUE = re.compile(r'[!-~]+|"[\t -~]*"')
 
 def _place_policy(request: Request, row: Row) -> None:
     del row["rules"]
-    put_inside(row, LISTENERS.find(request, row["listener_id"]))
+    put_inside(row, listener := LISTENERS.find(request, row["listener_id"]))
+    if listener["protocol"] not in ("HTTP", "TERMINATED_HTTPS"):
+        why = f"L7 policies on a {listener['protocol']} listener"
+        raise unsupported_by(provider_of(request.state, row), why)
 
 
 def _check_policy(request: Request, row: Row, given: Row) -> None:

@@ -13,6 +13,8 @@ from heatproof.cloud.balancer.common import (
     bad_option,
     failure,
     ids,
+    provider_of,
+    unsupported_by,
 )
 from heatproof.cloud.balancer.handlers import operating, put_inside
 from heatproof.cloud.balancer.listeners import (
@@ -20,6 +22,7 @@ from heatproof.cloud.balancer.listeners import (
     DATAGRAMS,
     LISTENERS,
     TLS,
+    check_carried,
     check_protocols,
 )
 from heatproof.cloud.network.subnets import SUBNETS
@@ -56,9 +59,10 @@ def _place_pool(request: Request, row: Row) -> None:
 
 
 def _check_pool(request: Request, row: Row, given: Row) -> None:
-    if row["lb_algorithm"] == "SOURCE_IP_PORT":
-        message = "Provider 'amphora' does not support a requested option: SOURCE_IP_PORT"
-        raise Refusal(501, message)
+    provider = provider_of(request.state, row)
+    if (row["lb_algorithm"] == "SOURCE_IP_PORT") != (provider == "ovn"):
+        raise unsupported_by(provider, row["lb_algorithm"])
+    check_carried(request.state, row)
     if not row["session_persistence"]:
         return
     row["session_persistence"] = kept = dict.fromkeys(_PERSISTENCE) | row["session_persistence"]
