@@ -9,9 +9,8 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
-.PHONY: test-corpus
 .PHONY: test-engines test-conformance simulate-hosts test-clients test-guests test-tempest constraints
-.PHONY: test-peers
+.PHONY: test-peers test-corpus bench
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -52,6 +51,10 @@ test-tempest: .venv/installed-dev
 
 test-peers: .venv/installed-dev
 	$(BIN)/python -m tests.peers $(ARGS)
+
+bench: .venv/installed-dev
+	$(BIN)/python -m tests.clients
+	tests/with-reference-cloud --heat $(BIN)/python -m tests.bench $(ARGS)
 
 simulate: .venv/installed-dev
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS) $(ARGS)

@@ -44,13 +44,6 @@ def servers(count):
     return _request({f"s{n}": server for n in range(count)})
 
 
-def _with_node(request):
-    return request | {"files": {"node.yaml": (SCENARIOS / "node.yaml").read_text()}}
-
-
 def three_tier():
-    return _with_node({"template": (SCENARIOS / "three-tier.yaml").read_text()})
-
-
-def nodes(count):
-    return _with_node(_request({"nodes": _group(count, {"type": "node.yaml"})}))
+    files = {"node.yaml": (SCENARIOS / "node.yaml").read_text()}
+    return {"template": (SCENARIOS / "three-tier.yaml").read_text(), "files": files}

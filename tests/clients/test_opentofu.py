@@ -1,53 +1,18 @@
 """OpenTofu with the OpenStack provider: apply, plan, change and destroy."""
 
-import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.clients import TOFU
+from tests.clients import opentofu
 
 pytestmark = [pytest.mark.local, pytest.mark.exhaustive]
-
-PATIENCE_S = 900  # The provider sleeps for seconds before it looks at anything that it has made.
 
 
 @pytest.fixture
 def tofu(project, tmp_path):
-    """Runs it on `main.tf`, with a mirror as its only source of providers."""
-    provider = next(TOFU.glob("plugins/*/*/openstack"), None)
-    if not provider or not (TOFU / "bin/tofu").exists():
-        pytest.skip("OpenTofu or its provider is absent; `make test-clients` installs them")
-    shutil.copytree(
-        provider, tmp_path / "mirror/mirror.test/local/openstack", copy_function=os.symlink
-    )
-    settings = tmp_path / "tofurc"
-    settings.write_text(
-        f'provider_installation {{\n  filesystem_mirror {{ path = "{tmp_path}/mirror" }}\n}}\n'
-    )
-    shutil.copy(Path(__file__).with_name("main.tf"), tmp_path)
     (tmp_path / "disk.raw").write_bytes(b"disk" * 1000)
-    environment = {
-        "HOME": str(tmp_path),
-        "TF_CLI_CONFIG_FILE": str(settings),
-        **project.environment,
-    }
-
-    def run(*arguments):
-        done = subprocess.run(
-            [TOFU / "bin/tofu", *arguments, "-no-color", "-input=false"],
-            cwd=tmp_path,
-            env=environment,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE_S,
-        )
-        assert done.returncode == 0, done.stdout[-4000:] + done.stderr
-
-    run("init")
-    return run
+    return opentofu.prepare(tmp_path, Path(__file__).with_name("main.tf"), project.environment)
 
 
 def test_a_configuration_from_apply_to_destroy(project, tofu):

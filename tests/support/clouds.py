@@ -4,6 +4,7 @@ import shlex
 import subprocess
 from contextlib import contextmanager
 from functools import cached_property
+from types import SimpleNamespace
 
 import pytest
 
@@ -89,6 +90,13 @@ class ReferenceCloud(Cloud):
         if not self._exclusive:
             pytest.skip("changes the whole reference cloud's delay; pass --exclusive to allow it")
         self._run("delay", str(seconds))
+
+    def heat(self):
+        """The real Heat's address, and the processes of its API and its engine."""
+        services = {line.split()[0]: line.split() for line in self._run("status").splitlines()}
+        api, engine = services["heat-api"], services["heat-engine"]
+        assert api[1] == engine[1] == "up", "this needs the reference cloud with its Heat"
+        return SimpleNamespace(url=f"http://{api[3]}", pids=[int(api[2]), int(engine[2])])
 
     def _run(self, *arguments):
         if not REFERENCE_CLOUD.exists():

@@ -24,6 +24,9 @@ _CLOCK = """
 
 
 class PostgresServer:
+    def __init__(self, synced=False):
+        self._synced = synced
+
     def __enter__(self):
         debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         if not (initdb := debians[-1] if debians else shutil.which("initdb")):
@@ -50,13 +53,14 @@ class PostgresServer:
             "port": self.port,
             "listen_addresses": "127.0.0.1",
             "unix_socket_directories": "",
-            "fsync": "off",  # What the kernel has outlasts any kill.
+            "fsync": "on" if self._synced else "off",  # What the kernel has outlasts any kill.
         }
         options = [f"--{name}={value}" for name, value in settings.items()]
         log = self._folder / "log"
         with log.open("a") as file:
             command = [self._programs / "postgres", "-D", "data", *options]
             self._process = subprocess.Popen(command, stderr=file, **self._as)
+        self.pid = self._process.pid
 
         def answers():
             assert self._process.poll() is None, log.read_text()

@@ -1,0 +1,139 @@
+"""The rows that are measured on the reference cloud. Heat and heatproof take turns."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from statistics import median, quantiles
+
+from tests.bench import cloud_logs, report, templates
+from tests.bench.engines import Engine, http_session, memory_mib, serving
+from tests.bench.floor import AGENT, Floor
+from tests.bench.report import walls
+from tests.support.api import Api
+from tests.support.clouds import ReferenceCloud
+
+_STEPS = {"create": "create", "update": "no-op update", "delete": "delete"}
+_READS = {"`show`": "", "Event list": "/events"}
+
+
+@dataclass
+class Pair:
+    ours: Engine
+    heat: Engine
+    runs: int
+
+    async def lives(self, request, **options):
+        both = [
+            [await engine.life(request, **options) for engine in (self.ours, self.heat)]
+            for _ in range(self.runs)
+        ]
+        return zip(*both, strict=True)
+
+
+@asynccontextmanager
+async def pair(folder, runs):
+    cloud = ReferenceCloud(exclusive=False)
+    api, heat = Api(cloud.environment()), cloud.heat()
+    async with serving(cloud, api, folder) as ours, http_session() as session:
+        theirs = Engine("Heat", f"{heat.url}/v1/{api.project_id}", heat.pids, api, session)
+        for engine in (ours, theirs):  # Neither is timed while it imports and logs in.
+            await engine.life(templates.gated(10), stacks=4)
+        yield Pair(ours, theirs, runs)
+        peak = memory_mib(ours.pids[0], "VmHWM")
+        report.at_most("`serve` through the rows above, peak RSS", [peak], 150, "MiB")
+
+
+async def small(pair):
+    for work, request, stacks, times in [
+        ("100, gated", templates.gated(100), 1, 20),
+        ("A chain of 50", templates.chain(50), 1, 10),
+        ("20 stacks of 10 at once", templates.gated(10), 20, 10),
+    ]:
+        ours, heat = await pair.lives(request, stacks=stacks)
+        for step, name in _STEPS.items():
+            report.faster(f"{work}: {name}", walls(ours, step), walls(heat, step), times)
+
+
+async def large(pair):
+    """Heat's stacks are left, since it would take a quarter of an hour to delete each."""
+    shapes = {"gated": templates.gated, "independent": templates.independent}
+    shapes["as a group"] = templates.group
+    lives = {name: [] for name in shapes}
+    for _ in range(pair.runs):
+        for name, shape in shapes.items():
+            lives[name].append(await pair.ours.life(shape(1000)))
+    gated = [life["create"] for life in lives["gated"]]
+    for shape in shapes:
+        for step, name in _STEPS.items():
+            if (shape, step) != ("gated", "create"):
+                ours, base = walls(lives[shape], step), [each.wall_s for each in gated]
+                report.within(f"1,000, {shape}: {name}", ours, base, 1.5, "Gated create")
+    heat = []
+    for _ in range(pair.runs):
+        heat += (await pair.heat.life(templates.gated(1000), steps=["create"])).values()
+    for what, field in (("create", "wall_s"), ("CPU of the create", "cpu_s")):
+        ours, theirs = ([getattr(each, field) for each in costs] for costs in (gated, heat))
+        report.faster(f"1,000, gated: {what}", ours, theirs, 100)
+
+
+async def three_tier(pair):
+    ours, heat, floors = [], [], []
+    async with http_session() as session:
+        for _ in range(pair.runs):
+            floors.append(await Floor(pair.ours.api, session).life())
+            ours.append(await pair.ours.life(templates.three_tier()))
+            heat.append(await pair.heat.life(templates.three_tier()))
+    for step, name in _STEPS.items():
+        work = f"`three-tier.yaml`: {name}"
+        sent = [cloud_logs.by("heatproof", life[step]) for life in ours]
+        counts = [len(each) for each in sent]
+        if step == "update":
+            report.faster(work, walls(ours, step), walls(heat, step), 10)
+            report.at_most(f"{work}, requests", counts, 25, "requests")
+            continue
+        report.within(work, walls(ours, step), walls(floors, step), 1.2, "Floor")
+        report.row(f"{work}, by Heat", "", f"Heat: {report.spread(walls(heat, step), 's')}")
+        same = [cloud_logs.writes(cloud_logs.by(AGENT, life[step])) for life in floors]
+        report.within(
+            f"{work}, writes", [*map(cloud_logs.writes, sent)], same, 1, "Floor", "writes"
+        )
+        heats = [cloud_logs.by_heat(h[step], f[step]) for h, f in zip(heat, floors, strict=True)]
+        report.faster(f"{work}, requests", counts, heats, 3, "requests")
+
+
+async def _latencies_ms(engine, path, count):
+    found = {name: [] for name in _READS}
+    for _ in range(count):
+        for name, tail in _READS.items():
+            began = time.perf_counter()
+            await engine.send("GET", path + tail)
+            found[name].append((time.perf_counter() - began) * 1000)
+            await asyncio.sleep(0.01)
+    return found
+
+
+async def reads(pair):
+    """Each of the 20 others has 100 resources, and is created and deleted over and over."""
+
+    async def build():
+        while not measured:
+            await ours.delete(await ours.create(templates.gated(100)))
+
+    ours, heat = pair.ours, pair.heat
+    small, large = await heat.create(templates.gated(100)), await ours.create(templates.gated(1000))
+    idle = [await _latencies_ms(heat, small, 30) for _ in range(pair.runs)]
+    await heat.delete(small)
+    measured, others = False, [asyncio.create_task(build()) for _ in range(20)]
+    busy = [await _latencies_ms(ours, large, 300) for _ in range(pair.runs)]
+    measured = True
+    await asyncio.gather(*others)
+    await ours.delete(large)
+    for name in _READS:
+        p99 = [quantiles(each[name], n=100)[-1] for each in busy]
+        usual = [median(each[name]) for each in idle]
+        work = f"{name} of 1,000 while 20 others build, p99"
+        report.within(work, p99, usual, 1, "Heat's idle median for 100", "ms")
+
+
+ROWS = (small, three_tier, reads, large)
