@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from heatproof.model.requests import Read
+from heatproof.model.objects import State
+from heatproof.model.requests import Outcome, Read, Reply
 from heatproof.plan.facts import Facts
 from heatproof.resources.base import name_of
 from heatproof.resources.collections import BY_NOUN, SERVERS, VOLUMES, Collection
@@ -44,15 +45,27 @@ def lists(
             query = tuple(("id", id_in(read)) for read in some)
             yield Read("network", collection.path, query, collection.listing), some
         return
-    query = (("limit", str(page_size(reads))),)
+    query = (("limit", str(min(len(reads) * _LISTED_PER_READ, _LONGEST_PAGE))),)
     if collection is SERVERS and (prefix := _name_prefix(reads, facts)):
         query += (("name", f"^{prefix}"),)
     path = collection.path + collection.list_suffix
     yield Read(collection.service, path, query, None, collection.microversion), reads
 
 
-def page_size(reads: list[Read]) -> int:
-    return min(len(reads) * _LISTED_PER_READ, _LONGEST_PAGE)
+def is_cut_short(collection: Collection, listing: Read, reply: Reply) -> bool:
+    """Whether it is one page of several. A cloud may give fewer than it was asked for."""
+    return listing.listing is None and bool((reply.body or {}).get(f"{collection.listing}_links"))
+
+
+def is_gone(read: Read, facts: Facts) -> bool:
+    """For an object that a whole list lacks, which by itself proves nothing.
+
+    It does once the cloud has agreed to delete the object. Nova lists no soft-deleted server.
+    """
+    return read.service != SERVERS.service and any(
+        row.state is State.DELETING and row.intent and row.intent.outcome is Outcome.OK
+        for row in facts.rows(("id", id_in(read)))
+    )
 
 
 def _name_prefix(reads: list[Read], facts: Facts) -> str:

@@ -156,7 +156,7 @@ class Executor:
         for step in self._intended:
             self._flights.start(self._write(step))
         self._intended.clear()
-        self._observer.start()
+        self._observer.start(more_to_come=self.writing)
 
     def verify(self) -> bool:
         """Reads again what the plan rests on, if it predates the last change. True if none."""
@@ -196,7 +196,7 @@ class Executor:
 
     async def pause(self, until: float) -> None:
         """Until a request ends or a timer is due. Raises what a request has raised."""
-        longest_s = min(until, self._timers.next_at) - self._setting.now()
+        longest_s = min(until, self._timers.next_at, self._observer.due_at) - self._setting.now()
         await self._flights.pause(None if self._facts.dirty else longest_s)
 
     async def stop(self) -> None:

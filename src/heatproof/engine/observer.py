@@ -1,6 +1,7 @@
 """Fetches the observations that the planner asks for, each once, and many in one request."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -15,6 +16,7 @@ from heatproof.resources.collections import Collection
 Spawn = Callable[[Coroutine[Any, Any, None]], None]
 
 _LISTS_AT_ONCE = 2  # For one collection. Further reads gather meanwhile, and share the next.
+_GATHER_READS, _LONGEST_GATHER_S = 2, 1.0  # As long as so many reads take.
 _ERROR_PATIENCE_S = 30.0
 _FEWEST_TRIES = 3
 
@@ -33,6 +35,7 @@ class Observer:
         self._in_flight: set[Read] = set()
         self._listing = Counter[Collection]()
         self._crowded: set[Collection] = set()  # A page of these shows mostly others' objects.
+        self.due_at = math.inf  # When the reads that are being gathered have to go.
         self.read_s = 0.0  # How long reads have taken lately.
 
     @property
@@ -44,17 +47,22 @@ class Observer:
         if read not in self._in_flight:
             self._wanted[read] = None
 
-    def start(self) -> None:
+    def start(self, *, more_to_come: bool = False) -> None:
+        """Writes that end together want their reads together, so those may wait a moment."""
         batches: dict[Collection, list[Read]] = {}
-        wanted, self._wanted = self._wanted, {}
+        wanted, self._wanted, now = self._wanted, {}, self._setting.now()
+        self.due_at = min(self.due_at, now + min(_GATHER_READS * self.read_s, _LONGEST_GATHER_S))
+        gathers = more_to_come and now < self.due_at
         for read in wanted:
             collection = batching.collection_of(read)
             if collection is None or collection in self._crowded:
                 self._start_one(read)
-            elif self._listing[collection] < _LISTS_AT_ONCE:
+            elif not gathers and self._listing[collection] < _LISTS_AT_ONCE:
                 batches.setdefault(collection, []).append(read)
             else:
                 self._wanted[read] = None
+        if not (gathers and self._wanted):
+            self.due_at = math.inf
         for collection, reads in batches.items():
             self._in_flight.update(reads)
             for listing, some in batching.lists(collection, reads, self._facts):
@@ -79,14 +87,17 @@ class Observer:
         listed = (reply.body or {}).get(collection.listing) if reply.outcome is Outcome.OK else None
         found = {each["id"]: each for each in listed or ()}
         missed = [read for read in reads if batching.id_in(read) not in found]
-        is_full = len(found) >= batching.page_size(reads)
+        is_full = listed is not None and batching.is_cut_short(collection, listing, reply)
         if listed is None or (is_full and len(missed) > len(reads) / 2):
             self._crowded.add(collection)
         for read in reads:
             if body := found.get(batching.id_in(read)):
                 self._arrived(read, tick, Reply(Outcome.OK, 200, {collection.member: body}))
-        for read in missed:  # Only the object's own address can say that it is gone.
-            self._start_one(read)
+        for read in missed:
+            if listed is not None and not is_full and batching.is_gone(read, self._facts):
+                self._arrived(read, tick, Reply(Outcome.NOT_FOUND, 404))
+            else:
+                self._start_one(read)
 
     async def _fetch(self, read: Read) -> tuple[int, Reply]:
         setting = self._setting

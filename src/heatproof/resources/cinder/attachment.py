@@ -14,6 +14,8 @@ from heatproof.resources.nova import disks
 from heatproof.resources.world import Obstacle, Refusal, Waiting, World, require
 from heatproof.template.schema import String
 
+_FOLLOWED_S = 60.0  # For so long after a write, polls leave Nova alone until Cinder is at rest.
+
 
 class VolumeAttachment(ResourceType):
     name = "OS::Cinder::VolumeAttachment"
@@ -34,7 +36,10 @@ class VolumeAttachment(ResourceType):
     def read(self, row: Object, world: World) -> Json:
         """The link exists from the moment Nova lists it until both services have dropped it."""
         server_id, volume_id = row.properties["instance_uuid"], row.properties["volume_id"]
-        volume, server = world.get(VOLUMES, volume_id), world.get(SERVERS, server_id)
+        volume = world.get(VOLUMES, volume_id)
+        if volume and row.id and row.intent and world.now < row.intent.ended_at + _FOLLOWED_S:
+            links.await_volume(volume)
+        server = world.get(SERVERS, server_id)
         if volume is None or server is None:
             return None
         in_nova, in_cinder = (
