@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from heatproof.model.errors import BadInput
 from heatproof.model.stacks import Action
+from heatproof.store import database
 from heatproof.store.errors import LeaseLost, StoreError
 from heatproof.store.folder import open_store
 from heatproof.store.store import LEASE_S, Changes
@@ -22,8 +23,10 @@ from heatproof.store.tables import metadata
 from tests.store.kit import GOAL, ROW, SECRET, STARTED, stack
 
 
-def test_the_migrations_build_the_declared_tables(store):
-    with store.database.reading() as connection:
+def test_the_migrations_build_the_declared_tables(opened, monkeypatch):
+    """A new database is made from the declarations, and only an older one is migrated."""
+    monkeypatch.setattr(database, "_create", lambda each: database.migrate(each, database.SCHEMA))
+    with opened() as store, store.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 

@@ -22,7 +22,7 @@ import traceback
 _HEAVY_MODULES = (
     *("heatproof.cli.change", "heatproof.cli.cloud", "heatproof.openstack.aiohttp_transport"),
     *("heatproof.cli.down", "heatproof.cli.unfinished"),
-    *("heatproof.openstack.sdk", "openstack.config", "alembic.command", "alembic.config"),
+    *("heatproof.openstack.sdk", "openstack.config"),
 )
 
 

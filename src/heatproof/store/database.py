@@ -8,9 +8,10 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from heatproof.store import tables
 from heatproof.store.errors import StoreError
 
-SCHEMA = "0002"
+SCHEMA = "0003"
 FENCE = "SELECT (SELECT version_num FROM alembic_version), (SELECT key_id FROM current_key)"
 
 
@@ -63,17 +64,30 @@ class Database(ABC):
             raise
 
     def _upgrade(self) -> None:
-        # Imported only when there is work for it, since that takes longer than most commands.
-        from alembic import command
-        from alembic.config import Config
-
-        config = Config()
-        folder = str(Path(__file__).with_name("migrations"))
-        config.set_main_option("script_location", folder.replace("%", "%%"))
         with self.alone() as connection:
-            self._check_version(self._version())
-            config.attributes["connection"] = connection
+            self._check_version(version := self._version())
             # Inside our transaction Alembic commits nothing, so a migration is all or none.
             if not connection.in_transaction():
                 connection.begin()
-            command.upgrade(config, SCHEMA)
+            if version is None:
+                _create(connection)
+            else:
+                migrate(connection, SCHEMA)
+
+
+def _create(connection: Connection) -> None:
+    tables.metadata.create_all(connection, checkfirst=False)
+    connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)")
+    connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{SCHEMA}')")
+
+
+def migrate(connection: Connection, schema: str) -> None:
+    # Imported only when there is work for it, since that takes longer than most commands.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    folder = str(Path(__file__).with_name("migrations"))
+    config.set_main_option("script_location", folder.replace("%", "%%"))
+    config.attributes["connection"] = connection
+    command.upgrade(config, schema)

@@ -106,7 +106,7 @@ class Reading:
         return self._stacks(query if or_deleted else query.where(stacks.c.live_name.is_not(None)))
 
     def count_stacks(self, project_id: str) -> int:
-        live = (stacks.c.project_id == project_id) & stacks.c.live_name.is_not(None)
+        live = (stacks.c.project_id == project_id) & stacks.c.deleted_at.is_(None)
         with self.database.reading() as connection:
             return connection.scalar(select(func.count()).where(live)) or 0
 

@@ -25,7 +25,7 @@ stacks = Table(
     Column("id", String(36), primary_key=True),
     Column("name", String(255), nullable=False, index=True),
     Column("live_name", Text, unique=True),  # PROJECT/NAME. Null once deleted, which frees it.
-    Column("project_id", String(255), index=True),
+    Column("project_id", String(255)),
     Column("deleted_at", Double),
     Column("wake_at", Double, index=True),  # When a service's engine should next look at it.
     Column("mail", Integer, nullable=False, server_default="0"),  # How many messages it has had.
@@ -36,6 +36,7 @@ stacks = Table(
     Column("lease_epoch", Integer, nullable=False),
     Column("lease_until", Double, nullable=False),
     Column("sealed", LargeBinary, nullable=False),
+    Index("ix_stacks_of_project", "project_id", "deleted_at"),
 )
 
 goals = Table(
@@ -67,13 +68,14 @@ events = Table(
     "events",
     metadata,
     Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-    Column("stack_id", ForeignKey("stacks.id"), nullable=False, index=True),
+    Column("stack_id", ForeignKey("stacks.id"), nullable=False),
     Column("at", Double, nullable=False),
     Column("operation", Integer, nullable=False),
     Column("resource", Text),
     Column("status", String(32), nullable=False),
     Column("reason", Text, nullable=False),
     Column("physical_id", Text),
+    Index("ix_events_in_order", "stack_id", "id"),
 )
 
 inbox = Table(
