@@ -20,7 +20,11 @@ GROUP_POLICIES = ("soft-anti-affinity", "soft-affinity")
 PUBLIC_KEYS = tuple(
     f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI{letter * 43} simulation" for letter in "ABC"
 )
-_TYPES = {name.rpartition("::")[2]: name for name in CATALOGUE if name not in DEPRECATED}
+_TYPES = {
+    name.rpartition("::")[2]: name
+    for name in CATALOGUE
+    if name not in DEPRECATED and not name.startswith("AWS::EC2::")
+}
 _ATTRIBUTES = {
     "Port": ("fixed_ips", 0, "ip_address"),
     "FloatingIP": ("floating_ip_address",),
