@@ -16,7 +16,7 @@ def test_a_released_plan_opens_and_shows_no_secret():
     saved = plan_files.read(SAMPLE, SEAL)
     assert (saved.name, saved.operation, saved.status) == ("db", 1, "CREATE_COMPLETE")
     assert saved.goal.parameters == {"password": "second-s3cret", "size": "2"}
-    assert (len(saved.reviewed.leaving), saved.reviewed.lasting) == (2, ("data", "server"))
+    assert (len(saved.reviewed.leaving), saved.reviewed.lasting) == (2, {"data", "server"})
     assert "s3cret" not in SAMPLE.read_text()
 
 

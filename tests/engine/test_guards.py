@@ -1,5 +1,7 @@
 """Protection and saved plans, judged by what is left in the cloud."""
 
+from random import Random
+
 import pytest
 from msgspec.structs import replace
 
@@ -11,8 +13,11 @@ from heatproof.model.stacks import EVERYTHING, Action
 from tests.engine.kit import attr, done, hot, ref, resource, server, writes
 from tests.engine.test_history import roll_back, why
 from tests.engine.test_scaling import ids, site
+from tests.simulation import picture as pictures
+from tests.simulation.edits import Editor
+from tests.simulation.render import render
 from tests.simulation.serving import act, row_of, signal
-from tests.simulation.world import NAME, goal_of
+from tests.simulation.world import NAME, World, goal_of
 
 VOLUME = resource("Volume", size=1)
 
@@ -21,13 +26,17 @@ def group(count):
     return resource("ResourceGroup", count=count, resource_def=VOLUME)
 
 
+def as_goal(template):
+    return goal_of(template) if isinstance(template, dict) else template
+
+
 def protect(world, *paths):
     protection.protect(world.store, world.stack, paths)
 
 
 def unplanned(world, template, **options):
     """As an engine meets it when nobody has made a plan."""
-    world._run(lambda: world.start_up(goal_of(template), Options(**options), plan_first=False))
+    world._run(lambda: world.start_up(as_goal(template), Options(**options), plan_first=False))
     return world.stack
 
 
@@ -139,7 +148,7 @@ def save(world, template):
     saved = []
 
     async def plan(process):
-        setting, goal = process.setting, goal_of(template)
+        setting, goal = process.setting, as_goal(template)
         stack = requests.find_here(setting, NAME) or requests.draft(setting, NAME)
         made = await checked_plan(setting, stack, setting.graph(stack, goal), Options())
         saved.append(await saved_plans.save(setting, stack, goal, made))
@@ -218,3 +227,39 @@ def test_what_a_plan_says_may_be_replaced_may_be(world):
     old = world.physical_ids()["a"]
     done(apply(world, save(world, template(9))))
     assert world.physical_ids()["a"] != old
+
+
+def designs(seed):
+    editor = Editor(Random(seed))
+    yield (design := editor.first_design(8))
+    for _ in range(3):
+        yield (design := editor.edited(design, 3)[0])
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("seed", range(60))
+def test_a_saved_plan_names_all_that_an_undisturbed_update_does(seed):
+    world = World(seed)
+    for design in designs(seed):
+        try:
+            saved = save(world, render(design))
+        except HeatproofError as error:
+            assert "this cannot be built" in str(error)
+            continue
+        operation = apply(world, saved).operation
+        assert not any(map(operation.was_barred, operation.failures)), operation.reason
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("seed", range(60))
+def test_no_update_costs_a_protected_object(seed):
+    world, random = World(seed), Random(seed)
+    first, *later = designs(seed)
+    done(world.up(render(first)))
+    rows = [row for row in world.ledger() if world.physical_ids().get(row.resource) == row.id]
+    there = pictures.ids_in(world.cloud.tables)
+    kept = [row for row in random.sample(rows, len(rows)) if row.id in there][:3]
+    protect(world, *(row.resource for row in kept))
+    for design in later:
+        unplanned(world, render(design), rollback_on_failure=random.random() < 0.5)
+        assert {row.id for row in kept} <= {*pictures.ids_in(world.cloud.tables)}

@@ -164,7 +164,7 @@ def test_why_finds_the_root_cause_inside_a_group(world, rolls_back):
     told = why(world)
     [cause] = told.failures
     assert (told.verdict, cause.resource) == ("failed", "tier/0/port")
-    assert (cause.file, cause.line) == ("inner.yaml", 14)
+    assert (cause.file, cause.line, cause.property) == ("inner.yaml", 14, "fixed_ips")
     assert [(each.resource, each.line) for each in cause.through] == [("tier", 3), ("tier/0", 7)]
     assert cause.request_id.startswith("req-")
     assert cause.advice

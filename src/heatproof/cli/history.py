@@ -51,6 +51,7 @@ def _json(revision: Revision) -> dict[str, Json]:
         "outcome": revision.outcome,
         "reason": revision.reason,
         "returns_to": revision.returns_to,
+        "repairs": revision.repairs,
         "current": revision.current,
         "resumed_at": [text.timestamp(each.resumed_at) for each in revision.takeovers],
     }
@@ -61,6 +62,7 @@ def _row(revision: Revision, is_interrupted: bool) -> list[str]:
     notes = [
         "current" * revision.current,
         "interrupted" * (is_interrupted and revision.status.endswith("IN_PROGRESS")),
+        "drift repair" * revision.repairs,
         f"back to {revision.returns_to}" * bool(revision.returns_to),
         ("resumed once" if resumed == 1 else f"resumed {resumed} times") * bool(resumed),
         revision.reason,

@@ -53,7 +53,8 @@ def _finding(title: str, finding: Finding, reason: str) -> Iterator[str]:
     subject = finding.resource + f" ({finding.type})" * bool(finding.type)
     yield "\n" + click.style(f"{title}: {text.plain(subject)}".rstrip(), bold=True)
     yield f"  {text.plain(reason)}"
-    facts = [("at", f"{finding.file}:{finding.line}")] if finding.file else []
+    which = f" ({finding.property})" if finding.property else ""
+    facts = [("at", f"{finding.file}:{finding.line}{which}")] if finding.file else []
     facts += [("inside", f"{e.resource}, at {e.file}:{e.line}") for e in reversed(finding.through)]
     facts += [("id", finding.physical_id or ""), ("request id", finding.request_id or "")]
     facts += [("try", each) for each in finding.advice]

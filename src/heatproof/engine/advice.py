@@ -44,7 +44,7 @@ _BY_WORDS = (
     ),
     (r"timed out", "If it is only slow, repeat it with a longer `--timeout`."),
     (
-        r"no longer in the cloud|not in the cloud",
+        r"no longer in the cloud|not in the cloud|changed behind",
         "`heatproof drift {name}` shows what has changed.",
     ),
 )

@@ -41,6 +41,7 @@ class Revision(Struct, frozen=True, kw_only=True):
     ended_at: float | None
     goal: int | None  # The revision that brought its goal. None is "absent".
     returns_to: int | None  # For a rollback of either kind.
+    repairs: bool  # It is a repair of drift, to the goal that the stack had.
     applied: bool  # Its goal was committed.
     current: bool  # It is the last that was applied.
     takeovers: tuple[Takeover, ...]
@@ -73,6 +74,7 @@ def _revision(operation: Operation, following: Operation | None, current: int) -
         ended_at=following.began_at if following and was_cut_short else operation.ended_at,
         goal=operation.goal,
         returns_to=operation.goal if operation.action is Action.ROLLBACK else operation.returns_to,
+        repairs=bool(operation.repair and operation.repair.keeps_goal),
         applied=operation.committed,
         current=operation.number == current,
         takeovers=operation.takeovers,

@@ -58,8 +58,10 @@ async def save(setting: Setting, stack: Stack, goal: Goal, plan: Preview) -> Sav
     reviewed = Reviewed(
         plan_id=f"{setting.random.getrandbits(64):016x}",
         leaving=frozenset([*plan.leaving, *parts]),
-        uncertain=tuple(each.name for each in plan.resources if each.action is Verb.MAY_REPLACE),
-        lasting=tuple(dict.fromkeys(note.resource for note in plan.irreversible)),
+        uncertain=frozenset(
+            each.name for each in plan.resources if each.action is Verb.MAY_REPLACE
+        ),
+        lasting=frozenset(note.resource for note in plan.irreversible),
     )
     return SavedPlan(
         name=stack.name, stack_id=stack.id, place=stack.place, operation=stack.operation.number,

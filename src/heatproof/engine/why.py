@@ -13,12 +13,20 @@ from heatproof.engine.bulletin import posted_waits, request_behind
 from heatproof.engine.history import Outcome, outcome_of
 from heatproof.engine.setting import template_of
 from heatproof.model.objects import Object
-from heatproof.model.stacks import Action, Diagnosis, FailureKind, Operation, Progress, Stack
+from heatproof.model.stacks import (
+    ROLLED_BACK,
+    Action,
+    Diagnosis,
+    FailureKind,
+    Operation,
+    Progress,
+    Stack,
+)
 from heatproof.resources.base import ResourceType
 from heatproof.resources.heat.composite import Composite
 from heatproof.store.store import Store
 from heatproof.template.definitions import Template
-from heatproof.template.places import trail
+from heatproof.template.places import Written, trail
 from heatproof.template.problems import InvalidTemplate
 
 _OWN_PLACE = re.compile(r"(\S+):(\d+):\d+: ")  # A mistake in the template says where it is.
@@ -52,6 +60,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     physical_id: str | None = None
     file: str | None = None
     line: int | None = None
+    property: str | None = None
     through: list[Location] = []  # The nested stacks and groups around it, outermost first.
     request_id: str | None = None
     since: float | None = None
@@ -136,7 +145,9 @@ class _Inquiry:
         if self._outcome is Outcome.CANCELLED:
             way_on = [] if undone else advice.way_on(stack)
             return Verdict.CANCELLED, f"{what} was cancelled{undone}.", way_on
-        return Verdict.FAILED, f"{what} failed{undone}.", advice.way_on(stack)
+        cause = f" It was begun because {self._operation.cause.replace(ROLLED_BACK, 'of ')}."
+        cause *= self._operation.action is Action.ROLLBACK
+        return Verdict.FAILED, f"{what} failed{undone}.{cause}", advice.way_on(stack)
 
     def _failures(self) -> list[Finding]:
         operation = self._operation
@@ -231,25 +242,26 @@ class _Inquiry:
         waiting: Object | None = None,
     ) -> Finding:
         places = self._locate(path, "" if waiting else reason)
-        own = places.pop() if places and places[-1].resource == path else None
+        own = places.pop() if places and places[-1].path == path else None
         main = [row for row in self._rows.get(path, ()) if not row.owner and row.alive]
         row = waiting if waiting and not waiting.owner else main[-1] if main else None
-        file, line = (own.file, own.line) if own else (None, None)
+        file, line = (own.span.file, own.span.line) if own else (None, None)
         if stated := _OWN_PLACE.match(reason):
             file, line = stated[1], int(stated[2])
         id = self._catalogue[row.type].physical_id(row) if row else None
         is_secret = row and row.secret and self._catalogue[row.type].id_is_name
         return Finding(
-            resource=path, kind=str(kind), reason=reason, file=file, line=line, through=places,
+            resource=path, kind=str(kind), reason=reason, file=file, line=line,
+            property=own.property if own else None,
+            through=[Location(e.path, e.type, e.span.file, e.span.line) for e in places],
             type=own.type if own else row.type if row else "",
             physical_id=None if is_secret else id, request_id=request_id or None,
             since=waiting.status_at if waiting else None, advice=told,
         )  # fmt: skip
 
-    def _locate(self, path: str, clue: str) -> list[Location]:
+    def _locate(self, path: str, clue: str) -> list[Written]:
         trails = [trail(template, path, clue) for template in self._templates if path]
-        best = max(trails, key=len, default=[])
-        return [Location(each.path, each.type, each.span.file, each.span.line) for each in best]
+        return max(trails, key=len, default=[])
 
     @cached_property
     def _templates(self) -> list[Template]:

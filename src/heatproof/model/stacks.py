@@ -1,6 +1,6 @@
 """Stacks, their operations and their events. Stored as declared, like the ledger's rows."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterator
 from enum import StrEnum
 
 from msgspec import Struct
@@ -13,9 +13,16 @@ DRIFTED = " changed behind the stack"  # Ends the reason of a check that failed 
 ROLLED_BACK = "rolled back after: "  # Begins the cause of a rollback that nobody asked for.
 
 
-def within(path: str, outer: Iterable[str]) -> bool:
+def within(path: str, outer: Container[str]) -> bool:
     """Whether the path is one of these, or is inside one."""
-    return any(each == EVERYTHING or f"{path}/".startswith(f"{each}/") for each in outer)
+    return any(each in outer for each in _around(path))
+
+
+def _around(path: str) -> Iterator[str]:
+    yield EVERYTHING
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
 
 
 class Action(StrEnum):
@@ -65,8 +72,8 @@ class Reviewed(Struct, frozen=True, omit_defaults=True):
 
     plan_id: str
     leaving: frozenset[str] = frozenset()  # Keys of the objects that may be deleted.
-    uncertain: tuple[str, ...] = ()  # Paths in which anything may be.
-    lasting: tuple[str, ...] = ()  # Paths in which an update may be one that cannot be undone.
+    uncertain: frozenset[str] = frozenset()  # Paths in which anything may be.
+    lasting: frozenset[str] = frozenset()  # Paths in which an update may be for good.
 
 
 class Takeover(Struct, frozen=True):
@@ -231,7 +238,7 @@ class Stack(Struct, frozen=True, kw_only=True, omit_defaults=True):
     origin: Origin | None = None
 
     def protected_since(self, path: str) -> float | None:
-        since = (at for outer, at in self.protected.items() if within(path, [outer]))
+        since = (self.protected[each] for each in _around(path) if each in self.protected)
         return max(since, default=None)
 
     @property

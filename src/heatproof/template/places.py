@@ -16,6 +16,7 @@ class Written(NamedTuple):
     path: str
     type: str
     span: Span
+    property: str | None = None
 
 
 def trail(root: Template, path: str, clue: str = "") -> list[Written]:
@@ -38,11 +39,11 @@ def trail(root: Template, path: str, clue: str = "") -> list[Written]:
         span = member.label if member else resource.span
         written_type = member.get("type") if member else None
         type = str(written_type.value) if written_type else resource.written_type
-        if depth == len(steps):
-            span = _property_in(properties, clue, resource) or span
-        found.append(Written(here, type, span))
-        inner = [key for key in root.below if key[:-1] == nesting]
-        named = [key for key in inner if key[-1].resource == name]
+        key = _property_in(properties, clue, resource) if depth == len(steps) else None
+        span = properties.value[key].label if properties and key else span
+        found.append(Written(here, type, span, key))
+        inner = [each for each in root.below if each[:-1] == nesting]
+        named = [each for each in inner if each[-1].resource == name]
         if not (keys := named or (inner if template is None else [])):
             break
         nesting = keys[0]
@@ -55,17 +56,17 @@ def _member_in(group: Resource) -> Node | None:
     return written and (written.get("resource_def") or written.get("resource"))
 
 
-def _property_in(properties: Node | None, clue: str, resource: Resource) -> Span | None:
+def _property_in(properties: Node | None, clue: str, resource: Resource) -> str | None:
     written = properties.value if properties and isinstance(properties.value, dict) else {}
     known = resource.properties.known if properties is resource.written_properties else None
     words = set(re.findall(r"\w(?:[\w./:-]*\w)?", clue))
     for key, node in written.items():
         value = known.get(key) if isinstance(known, dict) else node.plain()
         if words.intersection(_texts(value)):
-            return node.label  # type: ignore[no-any-return]
+            return str(key)
     # A plain word such as "network" turns up in messages that are not about that property.
     named = {*re.findall(r"(\w+)(?:'| changed| cannot)", clue), *(w for w in words if "_" in w)}
-    return next((node.label for key, node in written.items() if key in named), None)
+    return next((key for key in written if key in named), None)
 
 
 def _texts(value: Json) -> Iterator[str]:
