@@ -108,7 +108,6 @@ def test_port_forwarding(neutron):
     bind = {"port_id": web["internal_port_id"]}
     assert neutron.answer("PUT", floating_ip, floatingip=bind) == "FipInUseByPortForwarding"
     other = neutron.floating_ip()
-    assert neutron.answer("PUT", other, floatingip=bind) == "PortHasPortForwarding"
     assert (
         neutron.answer("GET", f"{other}/port_forwardings/{udp['id']}") == "PortForwardingNotFound"
     )

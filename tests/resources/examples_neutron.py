@@ -13,6 +13,7 @@ from tests.resources.example_kit import (
     quota,
 )
 
+DISABLED = {"admin_state_up": False}
 FIXED = attr("port", "fixed_ips", 0, "ip_address")
 
 
@@ -146,7 +147,7 @@ EXAMPLES = family("OS::Neutron", {
         {"a": resource("AddressScope", shared=True)},
     ),
     "Trunk": Example(
-        {"name": "old", "port": ref("port"), "sub_ports": [subport("a", 1)]},
+        {"name": "old", "port": ref("port"), "sub_ports": [subport("a", 1)], **DISABLED},
         {"name": "new", "sub_ports": [subport("b", 1), subport("a", 2)]}, None,
         ("trunks", {"port_id": "<port>", "_sub_ports": ["<a>", "<b>"], **RENAME}),
         pair(PORT) | {"port": PORT},

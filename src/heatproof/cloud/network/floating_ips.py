@@ -78,7 +78,9 @@ def _association(state: State, caller: Caller, floating_ip: Row, fields: Row) ->
     if forwards:
         raise in_use_by_forwarding(floating_ip)
     port = ports.PORTS.find(state, caller, fields["port_id"])
-    if state.port_forwardings.where("internal_port_id", port["id"]):
+    inward = state.port_forwardings.first("internal_port_id", port["id"])
+    router_id = inward and state.floatingips[inward["floatingip_id"]]["router_id"]
+    if router_id and state.routers[router_id]["distributed"]:
         message = f"Port {port['id']} already has a Port Forwarding binding."
         raise Refusal(400, message, "PortHasPortForwarding")
     ip_address, router = path_to(state, floating_ip, port, fields.get("fixed_ip_address"))

@@ -15,8 +15,20 @@ _SUB_PORTS = a.items(
 
 
 def _check_untrunked(state: State, port: Row) -> None:
-    if state.trunks.where("port_id", port["id"]) or state.trunks.where("_sub_ports", port["id"]):
+    if state.trunks.where("_sub_ports", port["id"]):
         raise Refusal(409, f"Port {port['id']} is in use by another trunk.", "TrunkPortInUse")
+    if state.trunks.where("port_id", port["id"]):
+        raise _not_a_parent(port)
+
+
+def _not_a_parent(port: Row) -> Refusal:
+    message = f"Port {port['id']} is currently in use and cannot be a parent port."
+    return Refusal(409, message, "ParentPortInUse")
+
+
+def _check_enabled(trunk: Row) -> None:
+    if not trunk["admin_state_up"]:
+        raise Refusal(409, f"Trunk {trunk['id']} is currently disabled.", "TrunkDisabled")
 
 
 def _vlan(provider: Row, entry: Row) -> int:
@@ -61,8 +73,7 @@ def _create(state: State, caller: Caller, fields: Row) -> Row:
     parent = ports.PORTS.find(state, caller, fields["port_id"])
     _check_untrunked(state, parent)
     if parent["device_owner"].startswith("network:"):
-        message = f"Port {parent['id']} is currently in use and cannot be a parent port."
-        raise Refusal(409, message, "ParentPortInUse")
+        raise _not_a_parent(parent)
     trunk = insert(state, state.trunks, fields | {"sub_ports": [], "_sub_ports": []}, revision=0)
     for entry in fields["sub_ports"]:
         _add(state, caller, trunk, entry)
@@ -70,6 +81,7 @@ def _create(state: State, caller: Caller, fields: Row) -> Row:
 
 
 def _delete(state: State, caller: Caller, trunk: Row) -> None:
+    _check_enabled(trunk)
     for port_id in trunk["_sub_ports"]:
         ports.bind(state, state.ports[port_id], "", "")
     state.trunks.remove(trunk)
@@ -80,8 +92,7 @@ def _view(state: State, trunk: Row) -> Row:
 
 
 def _asked(trunk: Row, body: Row) -> list[Row]:
-    if not trunk["admin_state_up"]:
-        raise Refusal(409, f"Trunk {trunk['id']} is currently disabled.", "TrunkDisabled")
+    _check_enabled(trunk)
     return list(a.required("sub_ports", body, _SUB_PORTS))
 
 

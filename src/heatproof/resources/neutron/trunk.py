@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from heatproof.model.objects import Object
 from heatproof.model.requests import Request
 from heatproof.model.steps import Claim, Write
@@ -47,6 +49,12 @@ def _update_subports(row: Object, body: Json) -> Write | None:
     return _change(row, "add", coming) if coming else None
 
 
+def _enable(row: Object, body: Json) -> Write | None:
+    request = TRUNKS.put(id_of(row), {"admin_state_up": True})
+    write = Write(request, f"enable trunk {row.id}", remember={"enabled": True})
+    return None if body["admin_state_up"] else write
+
+
 class Trunk(NeutronType):
     name = "OS::Neutron::Trunk"
     collection = TRUNKS
@@ -66,9 +74,16 @@ class Trunk(NeutronType):
         return {**self.fields(row, world), "sub_ports": _wanted(row)}
 
     def update(self, row: Object, body: Json, world: World) -> Write | None:
-        """The subports of a disabled trunk cannot change."""
-        fields, subports = super().update(row, body, world), _update_subports(row, body)
-        return subports or fields if body["admin_state_up"] else fields or subports
+        """The subports of a disabled trunk cannot change, so it is enabled meanwhile."""
+        if subports := _update_subports(row, body):
+            return _enable(row, body) or subports
+        if row.properties.get("admin_state_up") is False and row.data.get("enabled"):
+            row = replace(row, changed=(*row.changed, "admin_state_up"))
+        return super().update(row, body, world)
+
+    def delete(self, row: Object, body: Json, world: World) -> Write | None:
+        """Neutron does not delete a disabled trunk."""
+        return _enable(row, body) or super().delete(row, body, world)
 
     def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
         held = [{"port": each["port_id"], **each} for each in body["sub_ports"]]
@@ -94,4 +109,5 @@ class Trunk(NeutronType):
         if not self.can_release(row, claim, body):
             return Release.BY_DELETING
         held = any(each["port_id"] == claim.scope for each in body["sub_ports"])
-        return _change(row, "remove", [{"port_id": claim.scope}]) if held else None
+        removal = _change(row, "remove", [{"port_id": claim.scope}])
+        return _enable(row, body) or removal if held else None
