@@ -133,7 +133,7 @@ def _restore_into(state: State, backup: Row, volume: Row) -> None:
     """The volume gets the original's metadata, and its name too unless it has one of its own."""
     original = backup.get("_volume", {})
     changes = sources.inherited(backup)
-    changes |= common.with_metadata(volume["metadata"] | original.get("metadata", {}))
+    changes |= common.with_metadata(original.get("metadata") or volume["metadata"])
     if original.get("name") and (volume["name"] or _UNNAMED).startswith(_UNNAMED):
         changes |= common.naming(original)
     common.copy_data(state, backup, volume)

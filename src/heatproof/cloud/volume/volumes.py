@@ -63,7 +63,10 @@ def make(state: State, caller: Caller, fields: Row) -> Row:
     volume = common.insert(state, state.volumes, caller, row)
     if source:
         common.copy_data(state, source, volume)
-    state.later(finish_volume, volume, sources.inherited(source) if source else {})
+    inherited = sources.inherited(source) if source else {}
+    if source and (restored := source.get("_volume", {}).get("metadata")):  # From a backup.
+        inherited |= common.with_metadata(restored)
+    state.later(finish_volume, volume, inherited)
     return volume
 
 

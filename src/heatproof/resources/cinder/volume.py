@@ -102,11 +102,14 @@ class Volume(CloudType):
         return {**body, "metadata": {k: v for k, v in metadata.items() if k != _MARK_KEY}}
 
     def create(self, row: Object, world: World) -> Write | None:
-        given, by_metadata = row.properties, name_of(row) != row.default_name
+        given = row.properties
+        # A restore replaces the metadata, so such a volume is marked by its name, and renamed.
+        name = row.default_name if "backup_id" in given else name_of(row)
+        by_metadata = name != row.default_name
         plain = ("size", "description", "availability_zone", "volume_type")
         fields = {key: given[key] for key in plain if given.get(key)}
         fields |= {field: given[key] for key, field in _SOURCES.items() if key in given}
-        fields["name"] = name_of(row)
+        fields["name"] = name
         fields["metadata"] = {**_metadata(given), **({_MARK_KEY: row.mark} if by_metadata else {})}
         hints = (
             {"OS-SCH-HNT:scheduler_hints": given["scheduler_hints"]}
@@ -203,6 +206,8 @@ def _update_labels(row: Object, body: Json) -> Write | None:
     volume_id = id_of(row)
     labels = {"name": name_of(row), "description": row.properties.get("description", "")}
     differing = {k: v for k, v in labels.items() if k in row.changed and v != (body[k] or "")}
+    if "backup_id" in row.properties and body["name"] == row.default_name != labels["name"]:
+        differing["name"] = labels["name"]
     if differing:
         does = f"set {', '.join(differing)} of volume {volume_id}"
         return Write(VOLUMES.put(volume_id, differing), does, settles=tuple(differing))
@@ -216,6 +221,9 @@ def _update_labels(row: Object, body: Json) -> Write | None:
             "volume", "PUT", VOLUMES.url(volume_id, "/metadata"), {"metadata": metadata}
         )
         return Write(request, f"set the metadata of volume {volume_id}", settles=("metadata",))
+    if "backup_id" in row.properties and row.seen is None and _MARK_KEY in body["metadata"]:
+        request = Request("volume", "DELETE", VOLUMES.url(volume_id, f"/metadata/{_MARK_KEY}"))
+        return Write(request, f"take its original's mark off volume {volume_id}")
     return None
 
 
