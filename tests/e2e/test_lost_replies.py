@@ -73,16 +73,36 @@ def test_a_twin_that_arrives_after_the_delete_is_swept(project, proxy, cli, stac
     assert project.inventory().exact() == before.exact()
 
 
-@pytest.mark.parametrize(("label", "fault"), [
-    pytest.param("POST /floatingips", faults.lose_reply, id="F8"),
-    pytest.param("POST /ports", faults.error_after, id="F9"),
-])  # fmt: skip
-def test_an_unrecorded_create_is_recognised_and_kept(project, proxy, stack_of, label, fault):
-    before = project.inventory()
-    proxy.on(label, fault)
+def test_f8_an_unrecorded_create_is_recognised_and_kept(project, proxy, stack_of):
+    before, label = project.inventory(), "POST /floatingips"
+    proxy.on(label, faults.lose_reply)
     stack_of("routed.yaml").up()
     assert (project.inventory() - before).counts() == ROUTED
     assert [call.status for call in proxy.writes if call.label == label] == [201]
+
+
+@pytest.mark.local  # The reference cloud has no Octavia.
+@pytest.mark.parametrize("retries", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
+def test_f9_a_pool_member_whose_post_answers_500_is_kept(project, proxy, stack_of, retries):
+    """With `retries`, the member shows in no list until the POST has been sent again."""
+    members = "/lbaas/pools/ID/members"
+
+    def posts():
+        return [call.status for call in proxy.writes if call.label == f"POST {members}"]
+
+    def listing(call):
+        hidden = retries and posts() == [201]
+        return faults.answer(200, {"members": []})(call) if hidden else call.forward()
+
+    proxy.on(f"POST {members}", faults.error_after)
+    proxy.on(f"GET {members}", listing, times=None)
+    (stack := stack_of("pool-member.yaml")).up()
+    ids = {each["name"]: each["physical_id"] for each in stack.show()["resources"]}
+    held = project.api.get("load-balancer", members.replace("ID", ids["pool"]))["members"]
+    assert [each["id"] for each in held] == [ids["member"]]
+    assert stack.status() == "CREATE_COMPLETE"
+    assert posts() == [201, 409][: 1 + retries]
+    assert [call.label for call in proxy.writes if call.method == "DELETE"] == []
 
 
 def test_f10_look_alikes_are_never_touched(project, proxy, stack_of):
