@@ -3,7 +3,10 @@
 import pytest
 
 from heatproof.model.errors import HeatproofError
-from tests.engine.kit import attr, done, hot, ref, resource, server, writes
+from heatproof.resources.catalogue import CATALOGUE
+from heatproof.template.heat_types import RETIRED
+from heatproof.template.load import load
+from tests.engine.kit import attr, done, goal, hot, ref, resource, server, writes
 from tests.resources.example_kit import IP, PORT, of
 from tests.resources.examples import EXAMPLES
 from tests.resources.examples_cinder import serve_images
@@ -245,3 +248,39 @@ def test_an_id_that_the_template_chooses_can_be_used_before_it_exists(world):
     flavor = of("Nova", "Flavor", flavorid="f9", ram=64, vcpus=1, disk=1)
     done(world.up(hot({"flavor": flavor, "vm": server(flavor=ref("flavor"))})))
     assert rows(world, "servers", flavor_id="f9")
+
+
+def test_a_volume_of_an_encrypted_type_says_so(world):
+    resources = {
+        "type": of("Cinder", "VolumeType", name="secret"),
+        "luks": of("Cinder", "EncryptedVolumeType", volume_type=ref("type"), provider="luks"),
+        "disk": resource("Volume", size=1, volume_type=ref("type")) | {"depends_on": "luks"},
+    }
+    assert done(world.up(hot(resources, {"is": attr("disk", "encrypted")}))) == {"is": "True"}
+    done(world.down())
+
+
+@pytest.mark.parametrize(
+    ("location", "is_open", "reason"),
+    [
+        ("http://images.test/a", False, "only from loopback"),
+        ("ftp://127.0.0.1/a", False, "only from loopback"),
+        ("http://127.0.0.1/a", True, "while other machines reach it"),
+    ],
+)
+def test_the_local_cloud_fetches_only_from_and_for_this_machine(world, location, is_open, reason):
+    """A world has no sockets."""
+    if is_open:
+        world.cloud.open_to_others()
+    image = of("Glance", "WebImage", **IMAGE | {"location": location})
+    assert reason in failure(world.up(hot({"it": image})))
+    assert world.cloud.downloads() == {}
+
+
+def test_each_retired_type_warns_and_creates_nothing(world):
+    resources = {str(n): resource(name, any=1) for n, name in enumerate(RETIRED)}
+    asked = goal(resources, {"null": attr("0", "whatever")})
+    warnings = load(asked, CATALOGUE, stack=None).warnings
+    assert [each.message.partition(" is retired")[0] for each in warnings] == list(RETIRED)
+    assert done(world.up(asked)) == {"null": None}
+    assert len(set(world.physical_ids().values())) == len(RETIRED) and world.writes == []

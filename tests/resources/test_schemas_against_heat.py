@@ -1,12 +1,17 @@
 """Every declaration beside Heat's own account of the type."""
 
+import fnmatch
+import json
+import os
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
+from heatproof.api import types
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.template.heat_types import (
-    DEPRECATED,
     DEPRECATED_ATTRIBUTES,
     DEPRECATED_PROPERTIES,
     HEAT_TYPES,
@@ -14,11 +19,13 @@ from heatproof.template.heat_types import (
 )
 from heatproof.template.outlines import outlines
 from heatproof.template.schema import FORBID, UPDATE
+from heatproof.template.support import support_of
 from tests.support import ROOT
 from tests.support.api import send
 from tests.template.test_against_heat import Heat
 
 PAGE = ROOT / "docs" / "compatibility.md"
+INSTALLED = Path(os.environ.get("REFERENCE_CLOUD_DIR") or Path.home() / ".cache/reference-cloud")
 
 
 def section(title):
@@ -30,7 +37,8 @@ def documented():
     rows = re.findall(r"^\| `(\S+)` \| (`.*?`) \| (.*?) \|", section("Declarations"), re.MULTILINE)
     return {
         (kind, name, aspect)
-        for kind, names, aspect in rows
+        for pattern, names, aspect in rows
+        for kind in fnmatch.filter(CATALOGUE.keys() - RETIRED.keys(), pattern) or [pattern]
         for name in re.findall(r"`(.*?)`", names)
     }
 
@@ -77,33 +85,68 @@ def field_differences(field, heat, path, inherited=()):
         yield from differences(mine, inner, f"{path}.")
 
 
-@pytest.mark.reference
-def test_each_difference_from_heat_is_documented(cloud):
-    heat, found = Heat(cloud.admin), {}
-    for name, kind in CATALOGUE.items():
-        reply = send("GET", f"{heat.root}/resource_types/{name}", heat.headers)
-        if name in RETIRED or (name in DEPRECATED and reply.status == 400):
-            assert reply.json["error"]["type"] == "NotSupported", name  # Heat hides it.
-            continue
-        if reply.status != 200 and "ResourceTypeUnavailable" in reply.text:
-            continue  # The cloud lacks its service or extension.
-        assert reply.status == 200, reply.text
-        # The API leaves out what is hidden, as the deprecated properties and attributes are.
-        properties = {
-            key: field
-            for key, field in (kind.properties or {}).items()
-            if (name, key) not in DEPRECATED_PROPERTIES
-        }
-        for path, aspect, *sides in differences(properties, reply.json["properties"]):
-            found[name, path, aspect] = sides
-        if kind.attributes is not None:
-            shown = {key for key in kind.attributes if (name, key) not in DEPRECATED_ATTRIBUTES}
-            for key in shown ^ reply.json["attributes"].keys():
-                found[name, key, "attribute"] = [key in shown, key not in shown]
-    listed = documented()
-    undocumented = [f"{key}: {sides}" for key, sides in found.items() if key not in listed]
+def compared(name, properties, attributes, heat):
+    found = {(name, p, aspect): s for p, aspect, *s in differences(properties, heat["properties"])}
+    for key in {*attributes} ^ {*heat["attributes"]}:
+        found[name, key, "attribute"] = [key in attributes, key not in attributes]
+    return found
+
+
+def require_documented(found, listed):
+    undocumented = [f"{key}: {sides}" for key, sides in found.items() if key not in documented()]
     assert not undocumented, "ours and Heat's differ:\n" + "\n".join(undocumented)
     assert listed - found.keys() == set(), "these are no longer differences"
+
+
+@pytest.mark.reference
+def test_each_difference_from_heats_api_is_documented(cloud):
+    """As an admin, who is shown the types that members are not. What is hidden is left out."""
+    heat, found, shown = Heat(cloud.admin), {}, set()
+    for name in send("GET", f"{heat.root}/resource_types", heat.headers).json["resource_types"]:
+        if kind := CATALOGUE.get(name):
+            reply = send("GET", f"{heat.root}/resource_types/{name}", heat.headers)
+            assert reply.status == 200, reply.text
+            found |= compared(name, types._properties(kind), types._attributes(kind), reply.json)
+            shown.add(name)
+    assert {"OS::Nova::Server", "OS::Keystone::User", "OS::Nova::Flavor"} <= shown
+    require_documented(found, {each for each in documented() if each[0] in shown})
+
+
+@pytest.fixture(scope="module")
+def package():
+    """Every type of the installed Heat's, hidden or not, whichever services there are."""
+    if not (python := INSTALLED / "venvs" / "heat" / "bin" / "python").exists():
+        pytest.skip("needs the reference cloud's Heat to be installed")
+    script = Path(__file__).with_name("inside_heat.py")
+    ran = subprocess.run([python, "-P", script], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    return json.loads(ran.stdout)
+
+
+@pytest.mark.exhaustive
+def test_each_difference_from_heats_package_is_documented(package):
+    found = {}
+    for name in CATALOGUE.keys() - RETIRED.keys():
+        kind = CATALOGUE[name]
+        attributes = kind.attributes or types._attributes(kind)
+        found |= compared(name, kind.properties or {}, attributes, package[name])
+        found |= {(name, key, "exists"): [True, False] for key in package[name]["unlisted"]}
+    require_documented(found, documented())
+
+
+@pytest.mark.exhaustive
+def test_every_type_of_heats_package_is_known_for_what_it_is(package):
+    assert {name: support_of(name).status for name in HEAT_TYPES} == {
+        name: each["status"] for name, each in package.items()
+    }
+    assert {name for name in package if package[name]["does_nothing"]} == {
+        *RETIRED,
+        "OS::Heat::None",
+    }
+    for name in HEAT_TYPES.keys() - CATALOGUE.keys():
+        properties, attributes = outlines()[name]
+        assert {*properties} == package[name]["properties"].keys(), name
+        assert attributes is None or {*attributes, "show"} == {*package[name]["attributes"]}, name
 
 
 @pytest.mark.reference
@@ -118,19 +161,6 @@ def test_the_page_names_every_type_that_is_missing():
     rows = re.findall(r"^\| `(\S+)` \| (.*) \|$", section("Missing types"), re.MULTILINE)
     listed = {f"{family}::{name}" for family, names in rows for name in names.split(", ")}
     assert listed == HEAT_TYPES.keys() - CATALOGUE.keys(), f"edit the last table of {PAGE.name}"
-
-
-@pytest.mark.reference
-def test_an_outline_has_every_name_that_heat_shows(cloud):
-    heat = Heat(cloud.admin)
-    listed = send("GET", f"{heat.root}/resource_types", heat.headers).json["resource_types"]
-    compared = outlines().keys() & set(listed)
-    assert len(compared) > 20
-    for name in compared:
-        shown = send("GET", f"{heat.root}/resource_types/{name}", heat.headers).json
-        properties, attributes = outlines()[name]
-        assert shown["properties"].keys() <= set(properties), name
-        assert attributes is None or shown["attributes"].keys() <= {*attributes, "show"}, name
 
 
 def test_what_is_called_deprecated_is_declared():

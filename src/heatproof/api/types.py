@@ -6,7 +6,7 @@ from heatproof.api import exposure, faults
 from heatproof.api.call import Call, Reply
 from heatproof.installed import CATALOGUE
 from heatproof.model.values import Json
-from heatproof.resources.base import ResourceType
+from heatproof.resources.base import ResourceType, attributes
 from heatproof.resources.reference import describe
 from heatproof.template import heat_types
 from heatproof.template.limits import OverLimit, processor_time
@@ -72,7 +72,8 @@ def _properties(kind: ResourceType) -> dict[str, Property]:
 
 
 def _attributes(kind: ResourceType) -> dict[str, str]:
-    declared, hidden = kind.attributes or {}, heat_types.DEPRECATED_ATTRIBUTES
+    declared = kind.attributes or attributes(*kind.usual_attributes)
+    hidden = heat_types.DEPRECATED_ATTRIBUTES
     return {name: declared[name].doc for name in declared if (kind.name, name) not in hidden}
 
 

@@ -15,9 +15,9 @@ from heatproof.engine import leaving
 from heatproof.engine.contents import text_of
 from heatproof.engine.inspection import Inspection
 from heatproof.engine.setting import Setting
+from heatproof.installed import CATALOGUE
 from heatproof.model.errors import Busy
 from heatproof.openstack.client import Client
-from heatproof.resources.catalogue import CATALOGUE
 
 
 @click.command()

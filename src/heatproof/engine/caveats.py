@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from heatproof.engine.importing import Rehearsal
 from heatproof.engine.survey import Survey
+from heatproof.installed import CATALOGUE
 from heatproof.model.goal import Goal
 from heatproof.model.objects import Object
 from heatproof.plan.preview import Note, Verb
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat import transports
 from heatproof.resources.heat.deployed_server import DeployedServer
 from heatproof.resources.heat.deployments import SoftwareDeployment

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from heatproof.engine.contents import plain, text_of
 from heatproof.engine.exporting import OURS, Export
 from heatproof.engine.inspection import Inspection
+from heatproof.installed import CATALOGUE
 from heatproof.model.goal import Document, Goal
 from heatproof.model.objects import Object
 from heatproof.model.values import Json
 from heatproof.plan.preview import Note
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat import configs
 from heatproof.resources.heat.groups import ResourceChain
 from heatproof.resources.heat.scaling import ScalingGroup

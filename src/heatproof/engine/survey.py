@@ -8,11 +8,11 @@ from urllib.parse import quote, unquote, urlsplit
 
 from heatproof.engine.contents import text_of
 from heatproof.engine.heat_api import Heat, HeatEvent, HeatResource, HeatStack
+from heatproof.installed import CATALOGUE
 from heatproof.model.errors import HeatproofError
 from heatproof.model.goal import Document
 from heatproof.model.values import Json
 from heatproof.resources.base import ResourceType
-from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.heat import stacks
 from heatproof.resources.heat.scaling import ScalingGroup
 from heatproof.template import limits, paths

@@ -99,6 +99,7 @@ class ResourceType:
     name: ClassVar[str]
     properties: ClassVar[Mapping[str, Property] | None] = {}
     attributes: ClassVar[Mapping[str, Attribute] | None] = attributes()
+    usual_attributes: ClassVar[tuple[str, ...]] = ()  # To list, if it accepts any name.
     deletion_policies: ClassVar[tuple[str, ...]] = ("Delete", "Retain")
 
     collection: ClassVar[Collection | None] = None

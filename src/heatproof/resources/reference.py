@@ -122,7 +122,8 @@ def _notes(kind: ResourceType) -> Iterator[str]:
     if kind.properties is None:
         yield "It accepts any property."
     if kind.attributes is None:
-        yield "It accepts any attribute name."
+        usual = ", ".join(map(_code, kind.usual_attributes))
+        yield f"It accepts any attribute name{usual and f', such as {usual}'}."
 
 
 def _property(kind: ResourceType, name: str, declared: Property) -> Field:

@@ -32,6 +32,7 @@ class AutoScalingGroup(ScalingGroup):
         ),
     }
     attributes = None
+    usual_attributes = ("current_size", "outputs", "outputs_list", "refs", "refs_map")
     keys = SizeKeys("desired_capacity", "min_size", "max_size", "cooldown")
     shown_in_plans = (*keys, "rolling_updates")
 

@@ -35,6 +35,7 @@ class SoftwareDeploymentGroup(Composite):
         **deployments.COMMON,
     }
     attributes = None
+    usual_attributes = tuple(_PLURALS)
     member: ClassVar[str] = deployments.SoftwareDeployment.name
 
     def needs_address(self, properties: Properties) -> bool | None:

@@ -48,6 +48,7 @@ class _Members(Composite):
 
 class ResourceGroup(_Members):
     name = "OS::Heat::ResourceGroup"
+    usual_attributes = ("attributes", "refs", "refs_map", "removed_rsrc_list")
     properties = {
         "count": Integer(default=1, on_change=UPDATE, minimum=0),
         "resource_def": Map(
@@ -164,6 +165,7 @@ def _batches(want: Properties, site: Site) -> list[Batch]:
 
 class ResourceChain(_Members):
     name = "OS::Heat::ResourceChain"
+    usual_attributes = ("attributes", "refs")
     properties = {
         "resources": List(String(), required=True, on_change=UPDATE),
         "concurrent": Boolean(default=False, on_change=UPDATE),
