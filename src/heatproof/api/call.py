@@ -87,6 +87,10 @@ class Call:
         if not self.allows(rule):
             raise faults.forbidden()
 
+    def owns(self, stack: Stack) -> bool:
+        """Whether it is in the project of the caller's token. An admin sees others too."""
+        return stack.place.project_id == self.user.token.project_id
+
     @property
     def token(self) -> Access:
         return Access(self.user.token.user_id, None, self.user.token.value)
@@ -97,7 +101,7 @@ class Call:
         An admin needs no owner to read objects `by_id`.
         """
         identity = None if self.caller.guest else self.caller.identity
-        is_own = identity and (not stack or stack.place.project_id == identity.token.project_id)
+        is_own = identity and (not stack or self.owns(stack))
         if stack and not is_own and ((stack.access and not by_id) or not identity):
             setting = self.service.setting(stack.place, stack.access)
         else:

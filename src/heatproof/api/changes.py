@@ -59,7 +59,7 @@ async def options_for(call: Call, stack: Stack, *, is_delete: bool = False) -> O
     """
     trusts, access = call.service.trusts, stack.access
     options = Options(*limits_of(call, stack), site=site_of(call, stack), is_final=False)
-    if stack.place.project_id == call.user.token.project_id:
+    if call.owns(stack):
         return dataclasses.replace(options, access=await trusts.access_for(call.user, stack))
     if access and await trusts.is_honoured(access):
         return dataclasses.replace(options, access=access)
@@ -70,9 +70,8 @@ async def options_for(call: Call, stack: Stack, *, is_delete: bool = False) -> O
 
 def lending(call: Call, stack: Stack) -> Options:
     """For an action. It runs on the caller's token, and the stack keeps the trust that it has."""
-    is_own = stack.place.project_id == call.user.token.project_id
     return Options(
-        site=site_of(call, stack), lent=call.token if is_own or not stack.access else None
+        site=site_of(call, stack), lent=call.token if call.owns(stack) or not stack.access else None
     )
 
 

@@ -199,6 +199,13 @@ class Executor:
         longest_s = min(until, self._timers.next_at, self._observer.due_at) - self._setting.now()
         await self._flights.pause(None if self._facts.dirty else longest_s)
 
+    async def await_writes(self) -> None:
+        """Records the end of each write in flight, and plans no more."""
+        self._journal.flush()
+        while self.writing:
+            await self._flights.pause(self._setting.pace.shortest_poll_s)
+            self._journal.flush()
+
     async def stop(self) -> None:
         """A write that is cut short keeps its open intent, for the next engine to look into."""
         await self._flights.stop()

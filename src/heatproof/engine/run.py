@@ -9,19 +9,17 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from heatproof.engine import inbox, snapshots
-from heatproof.engine.bulletin import Bulletin, note_takeover, request_behind
+from heatproof.engine import endings, inbox, snapshots
+from heatproof.engine.bulletin import Bulletin, note_takeover
 from heatproof.engine.executor import Executor
 from heatproof.engine.journal import Journal
 from heatproof.engine.requests import rollback_of
 from heatproof.engine.setting import Setting
-from heatproof.model.objects import Object, Snapshot, State
+from heatproof.model.objects import Object
 from heatproof.model.stacks import (
     DEFAULT_TIMEOUT_S,
-    DRIFTED,
     ROLLED_BACK,
     Action,
-    Diagnosis,
     Operation,
     Progress,
     Stack,
@@ -31,7 +29,6 @@ from heatproof.plan.context import Phase, Situation
 from heatproof.plan.delivery import after_failure
 from heatproof.plan.graph import Graph
 from heatproof.plan.planner import Planner
-from heatproof.plan.removal import with_status
 from heatproof.plan.standing import Standing, shown_rows
 from heatproof.plan.writes import unanswered
 from heatproof.store.store import Changes, Lease
@@ -48,7 +45,7 @@ class Run:
         self._bulletin = Bulletin(setting.store, self._journal)
         self.redact = self._journal.redact
         self._number = 0  # Of the operation that the graph and the observations are for.
-        self._ended = self._is_leaving = self._is_another_users = False
+        self._ended = self._is_leaving = False
         self._inbox_at = 0.0
 
     @property
@@ -86,12 +83,9 @@ class Run:
         self._take_over()
         self._adopt()
         try:
-            while not (self._ended or self._is_another_users):
+            while not (self._ended or self._is_leaving):
                 await setting.take_turn()
                 failures = await executor.settle()
-                if self._is_leaving and not executor.writing:
-                    journal.flush()
-                    break
                 now = setting.now()
                 if failures or executor.can_send or executor.idle or now >= self._inbox_at:
                     self._inbox_at = now + setting.pace.inbox_s
@@ -111,12 +105,8 @@ class Run:
                     executor.act(may_write=now < self._deadline and not self._is_leaving)
                     self._bulletin.post(now, self.waits)
                     await executor.pause(min(self._inbox_at, journal.renew_at))
-            while self._is_another_users and executor.writing:
-                self._facts.dirty.clear()
-                journal.flush()
-                await executor.pause(setting.now() + setting.pace.shortest_poll_s)
-            if self._is_another_users:
-                journal.flush()
+            if not self._ended:
+                await executor.await_writes()
         finally:
             await executor.stop()
         return self._stack
@@ -134,7 +124,7 @@ class Run:
     def _adopt(self) -> None:
         setting, operation = self._setting, self._operation
         if setting.login and self._stack.login != setting.login:
-            self._is_another_users = True  # What they ask for is done with their login, afresh.
+            self._is_leaving = True  # What they ask for is done with their login, afresh.
             return
         if operation.number != self._number:
             builds = operation.running and operation.action.has_goal
@@ -222,21 +212,10 @@ class Run:
         return list(self._situation.doomed().values())
 
     def _commit(self) -> None:
-        chosen = {key for keys in self._situation.built.values() for key in keys}
-        now, changes, newcomers = self._setting.now(), Changes(), False
-        for key, row in self._facts.objects.items():
-            if not self._operation.covers(row.resource):
-                continue
-            new = replace(
-                row, committed=Snapshot(row.properties, row.seen) if key in chosen else None
-            )
-            if key in chosen and row.adopting:
-                new = replace(new, adopting=False)
-            if key in chosen and not row.in_doubt(now):
-                new = replace(new, past=(), changed=())
-            if new != row:
-                changes.rows[key] = new
-                newcomers |= bool(new.committed) != bool(row.committed)
+        changes, rows = endings.commit(self._situation, self._setting.now()), self._facts.objects
+        newcomers = any(
+            bool(new.committed) != bool(rows[key].committed) for key, new in changes.rows.items()
+        )
         operation = self._operation
         if changes or not operation.committed:
             fields = {"committed_goal": operation.goal, "committed_resources": operation.resources}
@@ -251,14 +230,9 @@ class Run:
             self._complete()
 
     def _complete(self) -> None:
-        operation, changes = self._operation, self._forget_what_is_gone()
-        rows = [row for row in self._facts.objects.values() if operation.covers(row.resource)]
-        kept = [f"not undone: {row.lasting}" for row in rows if row.lasting and row.committed]
-        kept = kept if operation.action is Action.ROLLBACK else []
-        changes.rows |= {
-            row.key: replace(row, lasting="") for row in rows if row.lasting and row.alive
-        }
-        reason = self._journal.redact("; ".join(filter(None, [operation.cause, *kept])))
+        operation = self._operation
+        changes, reason = endings.complete(self._facts, operation, self._setting.now())
+        reason = self._journal.redact(reason)
         done = self._ending(Progress.COMPLETE, reason)
         if not done.scope:
             changes.events.append(self._journal.event(None, done.status, reason))
@@ -275,24 +249,10 @@ class Run:
         now = self._setting.now()
         return replace(self._operation, progress=progress, reason=reason, paused=(), ended_at=now)
 
-    def _forget_what_is_gone(self) -> Changes:
-        now, changes = self._setting.now(), Changes()
-        for key, row in self._facts.objects.items():
-            if row.alive or not self._operation.covers(row.resource):
-                continue
-            marked = self._setting.catalogue[row.type].is_marked(row)
-            # A twin's row stays as long as the row that would find it again.
-            if not self._facts.objects.get(row.mark, row).in_doubt(now) or (
-                row.state is State.RETAINED and not marked
-            ):
-                changes.dropped.append(key)
-            elif row.state is State.RETAINED:
-                changes.rows[key] = replace(row, state=State.GONE)
-        return changes
-
     def _end_sweep(self) -> None:
-        complete = self._operation.progress is Progress.COMPLETE
-        changes = self._forget_what_is_gone() if complete else Changes()
+        changes = Changes()
+        if self._operation.progress is Progress.COMPLETE:
+            changes = endings.forget_what_is_gone(self._facts, self._operation, self._setting.now())
         rows, stuck = self._facts.objects.values(), self._situation.operation.undeletable
         kept = snapshots.after_sweep(self._stack, rows, stuck, changes)
         self._ended = self._change(changes, self._operation, snapshots=kept)
@@ -303,41 +263,7 @@ class Run:
         operation = self._situation.operation if phase is Phase.SWEEP else self._operation
         changes = Changes()
         for failure in failures:
-            reason = journal.redact(failure.reason)
-            row = (
-                self._facts.objects[failure.key]
-                if failure.key
-                else self._main_row(failure.resource)
-            )
-            action = (
-                "DELETE" if failure.key else "UPDATE" if row and row.seen is not None else "CREATE"
-            )
-            if (phase is Phase.ACT or operation.action is Action.ADOPT) and not (
-                row and row.surplus
-            ):
-                action = operation.action
-                is_unhealthy = action is Action.CHECK and not reason.endswith(DRIFTED)
-                row = replace(row, unhealthy=reason) if row and is_unhealthy else row
-            rows = self._facts.rows(("resource", failure.resource))
-            if is_bar := failure.kind.is_bar:
-                action = "DELETE" if operation.action is Action.DELETE else "UPDATE"
-            request_id = "" if is_bar else request_behind(failure.reason, rows, operation.number)
-            diagnosis = {failure.resource: Diagnosis(failure.kind, request_id)}
-            operation = replace(operation, diagnoses=operation.diagnoses | diagnosis)
-            changes.events.append(journal.event(failure.resource, f"{action}_FAILED", reason, row))
-            if row and phase is not Phase.SWEEP and not is_bar:
-                changes.rows[row.key] = with_status(
-                    row, f"{action}_FAILED", self._setting.now(), reason
-                )
-            operation = replace(
-                operation, stopping=operation.stopping or f"{failure.resource}: {reason}"
-            )
-            if failure.key:
-                operation = replace(operation, undeletable=(*operation.undeletable, failure.key))
-            else:
-                operation = replace(
-                    operation, failures={**operation.failures, failure.resource: reason}
-                )
+            operation = endings.fail(journal, phase, operation, failure, changes)
         if phase is Phase.SWEEP:  # The operation has ended already, so this is only told.
             for failure, event in zip(failures, changes.events, strict=True):
                 is_copy = failure.key and self._facts.objects[failure.key].snapshot
@@ -349,16 +275,6 @@ class Run:
                 self._end_in_failure(str(operation.stopping))
             else:
                 self._begin(phase)
-
-    def _main_row(self, resource: str) -> Object | None:
-        rows = [
-            row for row in self._facts.rows(("resource", resource)) if not row.owner and row.alive
-        ]
-        return max(
-            (row for row in rows if row.chosen_in == self._number),
-            key=lambda r: r.serial,
-            default=None,
-        )
 
     @property
     def _rolls_back(self) -> bool:
@@ -387,14 +303,7 @@ class Run:
         journal, now, changes = self._journal, self._setting.now(), Changes()
         failed = self._ending(Progress.FAILED, journal.redact(reason))
         if not self._rolls_back:
-            for key, row in self._facts.objects.items():
-                if row.alive and row.status.endswith("IN_PROGRESS"):
-                    status = row.status.replace("IN_PROGRESS", "FAILED")
-                    inside = failed.reason.startswith(f"{row.resource}/")
-                    why = failed.reason if inside else "the operation stopped"
-                    changes.rows[key] = with_status(row, status, now, why)
-                    if not row.owner:
-                        changes.events.append(journal.event(row.resource, status, why, row))
+            changes = endings.stop_what_is_in_progress(journal, failed.reason, now)
         after_failure(self._situation, list(failed.failures), changes.rows)
         if not failed.scope:
             changes.events.append(journal.event(None, failed.status, reason))
