@@ -355,6 +355,24 @@ def test_what_heat_had_lost_before_an_import_is_drift(world, someone):
     assert (world.picture().keys(), found(world)) == (before.keys(), {})
 
 
+@exhaustive
+def test_a_repair_keeps_the_size_that_a_group_has_scaled_to(world, someone):
+    sizes = {"min_size": 1, "max_size": 3, "desired_capacity": 1, "resource": NET["net"]}
+    step = {"adjustment_type": "change_in_capacity", "scaling_adjustment": 1}
+    resources = {
+        "group": resource("OS::Heat::AutoScalingGroup", **sizes),
+        "grow": resource("OS::Heat::ScalingPolicy", auto_scaling_group_id=ref("group"), **step),
+    }
+    done(world.up(hot(resources)))
+    serving.signal(world, "grow")
+    members = [name for name in world.physical_ids() if name.startswith("group/")]
+    assert (len(members), found(world)) == (2, {})
+    someone.neutron("network", members[1], name="other")
+    assert found(world) == {members[1]: ["name"]}
+    done(repair(world))
+    assert writes(world) == ["PUT /networks/ID"]
+
+
 def served(world, resources, *tags):
     built = msgspec.structs.replace(goal_of(hot(resources)), tags=tags)
     done(world._run(world.start_up, built, Options(access=Access("user"))))

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from heatproof.model.errors import HeatproofError
+from heatproof.model.stacks import Action
 from heatproof.plan.drift import NOT_READ
 from heatproof.resources.catalogue import CATALOGUE
 from heatproof.resources.comparing import EMPTY
@@ -14,6 +15,7 @@ from heatproof.template.schema import UPDATE
 from tests.engine.drift_kit import behind_the_stack, check, found, repair
 from tests.resources.examples import EXAMPLES, FILES
 from tests.resources.test_importing_every_type import take_over
+from tests.simulation.serving import act
 from tests.simulation.world import World
 
 SAMPLED = ("OS::Neutron::Net", "OS::Keystone::UserRoleAssignment")
@@ -103,6 +105,9 @@ def test_an_untouched_stack_reports_nothing_and_a_deletion_is_repaired(type):
     for stage in bench.stages[:-1]:
         bench.up(stage)
         assert found(bench.world) == {}, f"after the {stage}"
+    for action in (Action.CHECK, Action.SUSPEND, Action.RESUME):
+        complete(act(bench.world, action), f"the {action}")
+        assert found(bench.world) == {}, f"after the {action}"
     picture = bench.picture()
     complete(repair(bench.world), "a repair of nothing")
     assert bench.world.writes == []

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from heatproof.engine import repairs
 from heatproof.engine.foresight import drain
 from heatproof.engine.inspection import Inspection
 from heatproof.engine.observer import Observer
@@ -24,7 +25,7 @@ from heatproof.plan.facts import Facts
 from heatproof.plan.preview import Note
 from heatproof.plan.standing import no_choice
 from heatproof.resources.heat.composite import Composite
-from heatproof.resources.world import Refusal, Waiting
+from heatproof.resources.world import Noting, Refusal, Waiting
 from heatproof.store import checks
 from heatproof.store.store import Store
 
@@ -83,9 +84,9 @@ async def check(setting: Setting, stack: Stack) -> Drift:
     return comparison.result()
 
 
-def _as_built(stack: Stack, rows: list[Object], number: int) -> tuple[list[Object], set[str]]:
+def _as_built(store: Store, stack: Stack, number: int) -> tuple[list[Object], set[str]]:
     """The ledger with what stands for the stack counted as chosen, and the resources in flux."""
-    goal, asked = stack.committed_goal, stack.operation
+    goal, rows = stack.committed_goal, store.objects(stack.id)
     if goal is None:
         rows = [
             replace(row, committed=Snapshot(row.properties, row.seen))
@@ -94,7 +95,7 @@ def _as_built(stack: Stack, rows: list[Object], number: int) -> tuple[list[Objec
             for row in rows
         ]
     unfinished = set()
-    if goal is not None and asked.goal != goal and not (asked.repair and asked.repair.keeps_goal):
+    if goal is not None and not repairs.is_at_its_goal(store, stack):
         unfinished = {
             row.resource
             for row in rows
@@ -123,7 +124,7 @@ class _Comparison:
     def __init__(self, setting: Setting, stack: Stack) -> None:
         self._setting, self._stack, self._began_at = setting, stack, setting.now()
         number = stack.operation.number + 1
-        rows, unfinished = _as_built(stack, setting.store.objects(stack.id), number)
+        rows, unfinished = _as_built(setting.store, stack, number)
         self._facts = Facts(setting.catalogue, rows)
         operation = Operation(
             number=number, action=Action.CHECK, goal=stack.committed_goal, started_at=self._began_at
@@ -151,10 +152,14 @@ class _Comparison:
             facts.now, moving = setting.now(), {}
             for row in rows:
                 try:
-                    self._found[row.key] = self._compare(row)
+                    self._found[row.key] = self._compare(facts.objects[row.key])
                 except Interrupt as interrupt:
                     assert isinstance(interrupt.step, Observe)
                     observer.want(interrupt.step.read)
+                except Noting as noting:  # An engine would record it, and ask again.
+                    noted = facts.objects[row.key]
+                    facts.put(replace(noted, data=noted.data | noting.data))
+                    moving[row.key] = f"waiting for {noting.why}"
                 except Waiting as waiting:
                     moving[row.key] = f"waiting for {waiting.why}"
                 except Refusal as refusal:

@@ -69,7 +69,9 @@ async def _visit(setting: Setting, stack: Stack) -> None:
     event = Event(
         at=setting.now(), operation=found.operation, resource=None, status=status, reason=news
     )
-    if not checks.record(store, stack, found, [event] * is_news):
+    stack = store.stack(stack.id)
+    is_current = stack.operation.number == found.operation
+    if not (is_current and checks.record(store, stack, found, [event] * is_news)):
         return
     if is_news:
         _log.info("%s", status, extra={"stack_id": stack.id})
@@ -101,7 +103,8 @@ async def _planned_repair(setting: Setting, stack: Stack, found: Drift) -> Calla
             raise HeatproofError(f"{entry.name}: it would be {entry.action}d")
     # The cloud may change again before the engine gets there.
     options = replace(options, reviewed=Reviewed("", frozenset(plan.leaving)))
-    return lambda: requests.set_goal(setting, stack, goal, graph, options)
+    asking = replace(setting, user="(the schedule)")
+    return lambda: requests.set_goal(asking, stack, goal, graph, options)
 
 
 def _in_words(found: Drift) -> str:

@@ -6,6 +6,7 @@ from heatproof.model.errors import Busy, HeatproofError
 from heatproof.model.goal import Goal
 from heatproof.model.stacks import Action, Repair, Stack
 from heatproof.plan.graph import Graph
+from heatproof.store.store import Store
 
 
 def prepare(setting: Setting, stack: Stack, repair: Repair) -> tuple[Goal, Graph, Options]:
@@ -16,7 +17,7 @@ def prepare(setting: Setting, stack: Stack, repair: Repair) -> tuple[Goal, Graph
     if shown.action is Action.SUSPEND:
         raise HeatproofError(f"stack {stack.name} is suspended; resume it first")
     goal = store.goal(stack.id, stack.committed_goal)
-    if goal is None or store.goal(stack.id, shown.goal) != goal:
+    if goal is None or not is_at_its_goal(store, stack):
         raise HeatproofError(
             f"stack {stack.name} is {shown.status}, so a repair has nothing to return to; "
             "finish with `up` or go back with `cancel` first"
@@ -28,3 +29,9 @@ def prepare(setting: Setting, stack: Stack, repair: Repair) -> tuple[Goal, Graph
 def is_repair(stack: Stack) -> bool:
     """Whether that is what its latest operation is."""
     return bool(stack.operation.repair and stack.operation.repair.keeps_goal)
+
+
+def is_at_its_goal(store: Store, stack: Stack) -> bool:
+    """False if an update to something else has failed or was stopped."""
+    asked, committed = stack.shown.goal, stack.committed_goal
+    return asked == committed or store.goal(stack.id, asked) == store.goal(stack.id, committed)

@@ -72,7 +72,8 @@ class ThresholdAlarm(Alarm):
         have = {each["field"]: each["value"] for each in body["threshold_rule"].get("query") or ()}
         factors = self.rule(row.properties)["query"][-len(want) :] if want else []
         found = {key: have.get(each["field"]) for key, each in zip(want, factors, strict=True)}
-        return {"matching_metadata": Pair({key: str(each) for key, each in want.items()}, found)}
+        pair = Pair({key: str(each) for key, each in want.items()}, found)
+        return super().compare(row, body, world) | {"matching_metadata": pair}
 
 
 class EventAlarm(Alarm):

@@ -134,6 +134,8 @@ class Alarm(CloudType):
         want, have = fields[name], body.get(name, {})
         pairs = {key: loosely(fields[key], body.get(key)) for key in COMMON if fields.get(key)}
         pairs |= {key: Pair(fields[key], body[key]) for key in ("enabled", "repeat_actions")}
+        if row.status.startswith(Action.SUSPEND):
+            pairs["enabled"] = SAME
         for key in _ACTIONS:  # Only their number, since a URL may hold a signature.
             same = _spelt_alike(fields[key]) == _spelt_alike(body[key] or ())
             counts = f"{len(fields[key])} of the template's", f"{len(body[key] or ())}, not those"

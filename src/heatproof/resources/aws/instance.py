@@ -8,13 +8,21 @@ from heatproof.model.values import Json, Properties
 from heatproof.resources.aws import balancing, instance_schema
 from heatproof.resources.aws.instance_schema import UPDATABLE, as_server
 from heatproof.resources.aws.translated import reworded, settling
-from heatproof.resources.base import Attribute, Mistakes, Release, ResourceType, attributes
+from heatproof.resources.base import (
+    INHERITED,
+    Attribute,
+    Mistakes,
+    Release,
+    ResourceType,
+    attributes,
+)
 from heatproof.resources.comparing import Pair, Stray
 from heatproof.resources.nova import server_schema
 from heatproof.resources.nova.server import Server
 from heatproof.resources.world import World
 
 _SERVER = Server()
+_GROUP_TAGS = ("metering.groupname", "metering.AutoScalingGroupName")
 _COMPARED = UPDATABLE | {
     "ImageId": "image",
     **dict.fromkeys(("SecurityGroups", "SecurityGroupIds"), "security_groups"),
@@ -86,6 +94,9 @@ class Instance(Server):
 
     def compare(self, row: Object, body: Json, world: World) -> dict[str, Pair]:
         pairs = _SERVER.compare(_translated(row), body, world)
+        if INHERITED in row.data and "metadata" in pairs:  # Heat has its own names for a group.
+            want, have = pairs["metadata"][:2]
+            pairs["metadata"] = Pair(want | {k: have[k] for k in _GROUP_TAGS if k in have}, have)
         given = [key for key in _COMPARED if row.properties.get(key) and _COMPARED[key] in pairs]
         return {key: pairs[_COMPARED[key]] for key in given} | {"name": pairs["name"]}
 
