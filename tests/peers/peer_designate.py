@@ -19,7 +19,8 @@ def start(site):
     settings = site.configure(
         "designate.conf",
         {
-            "DEFAULT": {"transport_url": "fake:/", "state_path": site.folder},
+            # One call at a time, as SQLite fails the second of two transactions that overlap.
+            "DEFAULT": {"transport_url": "fake:/", "executor_thread_pool_size": 1},
             "storage:sqlalchemy": {"connection": f"sqlite:///{site.folder}/dns.db?timeout=60"},
             "service:api": {"api_base_uri": url, "auth_strategy": "keystone"},
             "service:worker": {"poll_delay": 0},
