@@ -214,6 +214,13 @@ def test_templates_come_from_allowed_hosts_and_never_from_files(cloud, project, 
                 ):
                     response = heat.request("POST", "/stacks", {"stack_name": "s", **fields})
                     assert (response.status, SECRET in response.text) == (400, False), fields
+            nested = resource("AWS::CloudFormation::Stack", TemplateURL={"get_param": "url"})
+            computed = {"stack_name": "s", "template": hot({"r": nested}, parameters=["url"])}
+            for url in (refused[0], refused[2]):
+                response = heat.request("POST", "/stacks", computed | {"parameters": {"url": url}})
+                assert (response.status, SECRET in response.text) == (400, False), url
+            url = f"http://{allowed.host}/t.yaml"
+            heat.delete(heat.create(computed["template"], parameters={"url": url}))
             assert other.asked == []
             path = heat.create(None, template_url=f"http://{allowed.host}/to/{allowed.host}/t.yaml")
             assert list(heat.resources(path)) == ["fetched"]
