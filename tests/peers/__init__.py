@@ -4,7 +4,7 @@ A *peer* is a module `peer_NAME.py` here, with:
 
     PACKAGES    what pip installs for it, in a venv of its own outside the repository
     SERVICE     its type in the catalog
-    CONTRACT    the files of bare requests that it and the local cloud must both pass
+    CONTRACT    the files of tests that it and the local cloud must both pass
     TYPES       prefixes of the resource types whose examples are taken through their life on it
     start(site) starts it on loopback, and returns its endpoint
     held(api)   all that the project has in it, to be equal before and after a stack

@@ -4,7 +4,10 @@ from tests.peers import HERE
 
 PACKAGES = ("swift==2.38.3", "keystonemiddleware")
 SERVICE = "object-store"
-CONTRACT = ("tests/contract/test_object_store.py",)
+CONTRACT = (
+    *("tests/contract/test_object_store.py", "tests/e2e/test_swift_signal.py"),
+    "tests/api/test_files_container.py",
+)
 TYPES = ("OS::Swift::", "AWS::S3::", "OS::Heat::SwiftSignal")
 _PIPELINE = "catch_errors gatekeeper listing_formats tempurl authtoken keystoneauth copy"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from heatproof.api import faults
 from heatproof.api.call import Call
 from heatproof.api.fetching import fetch
+from heatproof.api.swift_files import files_in
 from heatproof.engine.contents import environment_of as environment_of
 from heatproof.engine.contents import files_but_environments
 from heatproof.engine.contents import plain as plain
@@ -63,12 +64,12 @@ def _environments(call: Call, files: dict[str, str]) -> tuple[Document, ...]:
 
 async def goal_of(call: Call, earlier: Goal | None = None) -> Goal:
     """With `earlier`, what the request leaves out is kept."""
-    if call.member("files_container", str):
-        raise faults.not_supported("Taking files from a Swift container")
     template = await _template(call) or (earlier.template if earlier else None)
     if template is None:
         raise faults.bad_request("No template specified")
     files = {name: text_of(each) for name, each in call.member("files", dict, {}).items()}
+    if container := call.member("files_container", str):
+        files |= await files_in(call, container, but=files)
     environments, tags = _environments(call, files), tags_of(call)
     if earlier:
         files = files_but_environments(earlier) | files

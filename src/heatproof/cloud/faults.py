@@ -5,8 +5,10 @@ from fnmatch import fnmatchcase
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 
-SERVICES = ("identity", "image", "network", "volume", "compute", "placement")
-SERVICES += ("alarming", "load-balancer", "object-store", "dns", "key-manager")
+SERVICES = (
+    *("identity", "image", "network", "volume", "compute", "placement"),
+    *("alarming", "load-balancer", "object-store", "dns", "key-manager"),
+)
 REQUEST_KINDS = (
     *("lose-request", "lose-reply", "late-request", "late-reply", "double-request"),
     *("error-before", "error-after", "refuse", "expire-tokens"),

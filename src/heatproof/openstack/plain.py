@@ -16,7 +16,7 @@ _LASTING = (
 
 
 def classify_plain(response: HttpResponse, url: str, secret: str) -> Reply:
-    """The body has `url`, `headers` in lower case, and `text`, in base64 if it is not UTF-8."""
+    """The body has `url`, `headers` in lower case, and `text`, in base64 if it `is_binary`."""
     status, transaction = response.status, one_line(response.header("x-trans-id"))
     if not 200 <= status < 300:
         reply = classify(response, needs_body=False, secret=secret)
@@ -29,8 +29,8 @@ def classify_plain(response: HttpResponse, url: str, secret: str) -> Reply:
         if name.lower().startswith(_LASTING) and name.isascii()
     }
     try:
-        text = response.body.decode()
+        text, is_binary = response.body.decode(), False
     except UnicodeDecodeError:
-        text = base64.b64encode(response.body).decode()
-    body = {"url": url.partition("?")[0], "headers": headers, "text": text}
+        text, is_binary = base64.b64encode(response.body).decode(), True
+    body = {"url": url.partition("?")[0], "headers": headers, "text": text, "is_binary": is_binary}
     return Reply(Outcome.OK, status, body, "", transaction)

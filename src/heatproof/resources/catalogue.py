@@ -82,8 +82,8 @@ _TYPES: tuple[type[ResourceType], ...] = (
     *CONFIG_TYPES, *RETIRED_TYPES,
 )  # fmt: skip
 
-_PARTS = {kind.name: kind() for kind in (StackProject, StackUser)} | COPY_TYPES | AWS_PARTS
-_PARTS |= {kind.name: kind() for kind in (Box, Feed)}
+_FOR_GUESTS: tuple[type[ResourceType], ...] = (Box, Feed, StackProject, StackUser)
+_PARTS = {kind.name: kind() for kind in _FOR_GUESTS} | COPY_TYPES | AWS_PARTS
 
 
 class _Catalogue(dict[str, ResourceType]):

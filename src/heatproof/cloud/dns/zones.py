@@ -49,9 +49,8 @@ def name_servers(request: Request, zone_id: str) -> Reply:
 
 
 def _check_type(zone: Row, given: Row) -> None:
-    needed, unwanted = ("email", ("masters",))
-    if zone["type"] == "SECONDARY":
-        needed, unwanted = ("masters", ("email", "ttl"))
+    is_primary = zone["type"] == "PRIMARY"
+    needed, *unwanted = ["email", "masters"] if is_primary else ["masters", "email", "ttl"]
     if not zone.get(needed):
         raise fields.invalid(f"'{needed}' is a required property")
     for key in unwanted:

@@ -52,7 +52,7 @@ def put(request: Request, target: Target, is_owner: bool) -> Reply:
     if content.size > common.LIMITS["max_file_size"]:
         raise Refusal(413, "Your request is too large.")
     digest, at = content.fields("raw")["checksum"], round(state.now, 5)
-    if request.headers.get("etag", digest).strip('"').lower() != digest:
+    if request.headers.get("etag", "").strip('"').lower() not in ("", digest):
         raise Refusal(422, "")
     if old := table.first("path", target.path):
         if request.headers.get("if-none-match") == "*":

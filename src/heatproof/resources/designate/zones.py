@@ -19,6 +19,7 @@ _COMMON: dict[str, Property] = {
     "description": String(maximum=160, on_change=UPDATE),
 }
 _LONGEST_LABEL = 63
+_DEFAULT_TTL_S = 3600  # Designate's, unless its operator says otherwise. No API shows it.
 
 
 def _records_of(zone_id: str) -> Collection:
@@ -88,6 +89,11 @@ class Zone(_Designate):
         if "attributes" in fields:
             fields["attributes"] = {key: str(each) for key, each in fields["attributes"].items()}
         return fields
+
+    def default(self, field: str, row: Object, body: Json, world: World) -> Json:
+        if field == "ttl" and body["type"] == "PRIMARY":
+            return _DEFAULT_TTL_S
+        return super().default(field, row, body, world)
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
         """Designate would delete with it whatever others have put in it."""

@@ -31,9 +31,14 @@ def path_of(container: str, name: str = "") -> str:
     return CONTAINERS.url(container) + (CONTAINERS.url(name) if name else "")
 
 
+def reading(path: str, query: tuple[tuple[str, str], ...] = (), most_bytes: int = 0) -> Read:
+    """`most_bytes` guards against an object that is swapped for a huge one after it is listed."""
+    part = (("Range", f"bytes=0-{most_bytes - 1}"),) if most_bytes else ()
+    return Read(OBJECT_STORE, path, query, headers=(*_NEWEST, *part), plain=True)
+
+
 def fetch(world: World, path: str, **query: str) -> Json:
-    read = Read(OBJECT_STORE, path, tuple(query.items()), headers=_NEWEST, plain=True)
-    return world.fetch(read)
+    return world.fetch(reading(path, tuple(query.items())))
 
 
 def entries(reply: Json) -> list[Json]:

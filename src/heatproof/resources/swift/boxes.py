@@ -16,7 +16,15 @@ from urllib.parse import quote, unquote
 from heatproof.model.objects import Object
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import id_of, name_of
-from heatproof.resources.swift.base import META, VERSIONS, SwiftType, entries, fetch, path_of
+from heatproof.resources.swift.base import (
+    META,
+    VERSIONS,
+    SwiftType,
+    entries,
+    fetch,
+    path_of,
+    reading,
+)
 from heatproof.resources.world import Noting, Refusal, Waiting, World
 
 WIRING = "$box"
@@ -95,13 +103,12 @@ def arrivals(box: Object, name: str, world: World) -> list[tuple[float, Json]]:
 
 
 def text_of(box: Object, entry: Json, world: World) -> str:
-    reply = fetch(world, path_of(id_of(box), entry["name"])) if entry["bytes"] else None
-    if (
-        entry["bytes"]
-        and (reply or {}).get("headers", {}).get("etag", "").strip('"') != entry["hash"]
-    ):
-        raise Waiting("Swift to show the signal that it lists")
-    return str(reply["text"]) if reply else ""
+    if not entry["bytes"]:
+        return ""
+    reply = world.fetch(reading(path_of(id_of(box), entry["name"]), most_bytes=entry["bytes"]))
+    if reply is None or reply["headers"].get("etag", "").strip('"') != entry["hash"]:
+        raise Waiting("Swift to show the signal that it lists", patience_s=300)
+    return str(reply["text"])
 
 
 def details_of(text: str) -> dict[str, Json] | None:
