@@ -71,10 +71,8 @@ def test_someone_who_keeps_it_busy_for_ten_minutes_fails_nothing():
 
 @pytest.mark.exhaustive
 def test_a_scaling_group_adds_and_removes_members(world):
-    node = hot(
-        {"vm": server(), "it": member(pool={"get_param": "pool"}, address=attr("vm", "first_address"))},
-        parameters=["pool"],
-    )  # fmt: skip
+    joined = member(pool={"get_param": "pool"}, address=attr("vm", "first_address"))
+    node = hot({"vm": server(), "it": joined}, parameters=["pool"])
     resources = site(0) | {
         "web": resource(
             "OS::Heat::AutoScalingGroup", min_size=1, max_size=9,

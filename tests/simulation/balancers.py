@@ -61,6 +61,7 @@ class Neighbour:
 
 def _resources(c):
     by_pool = c["joined_by"] == "pool"
+    place = {"listener": ref("http")} if by_pool else {"loadbalancer": ref("lb")}
     member = of(
         "Octavia", "PoolMember", pool=ref("pool"), address="10.1.0.%index%", protocol_port=80,
         weight=c["weight"], monitor_port=c["monitor_port"],
@@ -72,9 +73,7 @@ def _resources(c):
             name=c["name"], protocol=c["listens"], protocol_port=c["port"],
             default_pool=None if by_pool else ref("pool"),
         ),
-        "pool": pool(
-            protocol=c["speaks"], **{"listener": ref("http")} if by_pool else {"loadbalancer": ref("lb")}
-        ),
+        "pool": pool(protocol=c["speaks"], **place),
         "members": resource("ResourceGroup", count=c["members"], resource_def=member),
     }  # fmt: skip
     if c["probe"]:

@@ -2,7 +2,7 @@
 
 import json
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from heatproof.cloud import checks, paging, wsme
@@ -12,7 +12,11 @@ from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
 _FLAGS = ("all_projects", "enabled", "repeat_actions")
 _FIELDS = (*_FLAGS, "user_id", "project_id", "type", "name", "state", "severity", "timestamp")
-_TESTS = {"=": operator.eq, "!=": operator.ne, "in": lambda value, among: value in among}
+_TESTS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "in": lambda value, among: value in among,
+}
 
 
 def _filters(request: Request, allowed: Iterable[str]) -> Row:

@@ -13,8 +13,9 @@ from heatproof.cloud.balancer.policies import POLICIES, RULES
 from heatproof.cloud.balancer.pools import MEMBERS, MONITORS, POOLS
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
-from heatproof.cloud.web import Handler, Reply, Request, Route, Router, Service
+from heatproof.cloud.web import Handler, Reply, Request, Router, Service
 
+_Route = tuple[str, str, Handler, policy.Rule]
 _COUNTERS = ("active_connections", "bytes_in", "bytes_out", "request_errors", "total_connections")
 _SUMMARY = ("id", "name", "operating_status", "provisioning_status", "address", "type")
 
@@ -81,7 +82,7 @@ def _fail_over(request: Request, row_id: str) -> Reply:
     return 202, None
 
 
-def _five(path: str, subject: str, roles: tuple[str, str], *handles: Handler) -> Iterator[Route]:
+def _five(path: str, subject: str, roles: tuple[str, str], *handles: Handler) -> Iterator[_Route]:
     """`roles` are those to read and to write."""
     calls = ("GET", "get_all"), ("POST", "post"), ("GET", "get_one"), ("PUT", "put")
     for n, (method, action) in enumerate((*calls, ("DELETE", "delete"))):
@@ -89,7 +90,7 @@ def _five(path: str, subject: str, roles: tuple[str, str], *handles: Handler) ->
         yield method, f"{path}/{{id}}" if n > 1 else path, handles[n], rule
 
 
-def _routes() -> Iterator[Route]:
+def _routes() -> Iterator[_Route]:
     outers = {MEMBERS.kind: POOLS, RULES.kind: POLICIES}
     for resource in (BALANCERS, LISTENERS, POOLS, MEMBERS, MONITORS, POLICIES, RULES):
         path, index = f"/{resource.plural}", partial(handlers.index, resource)
@@ -122,7 +123,9 @@ def _routes() -> Iterator[Route]:
 SERVICE = Service(
     "load-balancer",
     Router([("GET", "/", _versions)]),
-    Router((route[0], f"/v2/lbaas{route[1]}", *route[2:]) for route in _routes()),
+    Router(
+        (method, f"/v2/lbaas{path}", handler, rule) for method, path, handler, rule in _routes()
+    ),
     wsme.fault,
     prepare=_prepare,
 )

@@ -17,7 +17,7 @@ from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
 from heatproof.cloud.web import Refusal, Reply, Request
 
-_NAME: Fields = {"name": (checks.TEXT, REQUIRED)}
+_NAME: Fields = {"name": (checks.text(empty=False), REQUIRED)}
 _OFFERED: Fields = {"description": (checks.TEXT, None), "enabled": (checks.boolean, True)}
 
 

@@ -17,7 +17,7 @@ _NOUNS = {"lb_pools": "Pool", "lb_policies": "L7Policy"}
 
 
 def balancer_of(state: State, row: Row) -> Row:
-    return state.load_balancers[row.get("_balancer_id", row["id"])]
+    return state.load_balancers[row.get("_balancer_id") or row["id"]]
 
 
 def listeners_of(state: State, pool: Row) -> list[Row]:
