@@ -11,6 +11,7 @@ ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
 .PHONY: test-engines test-conformance simulate-hosts test-clients test-guests test-tempest constraints
 .PHONY: test-peers test-corpus bench
+.PHONY: test-browser screenshot
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -29,6 +30,12 @@ test-reference-quick: .venv/installed-dev
 
 test-corpus: .venv/installed-dev
 	$(PYTEST) --exhaustive tests/corpus $(ARGS)
+
+test-browser: .venv/installed-dev
+	$(BIN)/pytest -q --browser -m browser tests/web $(ARGS)
+
+screenshot: .venv/installed-dev
+	$(BIN)/python -m tests.web.screenshot docs/dashboard.png
 
 test-install: .venv/installed-dev
 	tests/check-install

@@ -21,6 +21,7 @@ def pytest_addoption(parser):
     parser.addoption("--cloud", choices=["local", "reference"], default="local")
     parser.addoption("--peer", choices=peers.NAMES, help="a real service for the local cloud")
     parser.addoption("--exhaustive", action="store_true", help="also run the long suites")
+    parser.addoption("--browser", action="store_true", help="also run the tests in Chromium")
     parser.addoption(
         "--exclusive",
         action="store_true",
@@ -33,6 +34,7 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     other_cloud = "reference" if config.getoption("cloud") == "local" else "local"
     unwanted = {other_cloud} if config.getoption("exhaustive") else {other_cloud, "exhaustive"}
+    unwanted |= set() if config.getoption("browser") else {"browser"}
     kept, deselected = [], []
     for item in items:
         markers = {marker.name for marker in item.iter_markers()}

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import uuid
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from urllib.parse import parse_qs, unquote
 
@@ -25,10 +26,12 @@ _MOST_RACES = 5
 _ROUTER = Router(routes.ROUTES)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
+Pages = Callable[[Call, list[str], Admission], Awaitable[Reply]]  # All that is under /ui.
+
 
 class App:
-    def __init__(self, service: Service, own_url: str) -> None:
-        self._service, self._own_url = service, own_url
+    def __init__(self, service: Service, own_url: str, pages: Pages | None = None) -> None:
+        self._service, self._own_url, self._pages = service, own_url, pages
         self._admission = Admission(service.config.limits)
 
     async def __call__(self, request: web.BaseRequest) -> web.Response:
@@ -75,6 +78,8 @@ class App:
 
     async def _dispatch(self, call: Call) -> Reply:
         segments = _segments(call.path)
+        if self._pages and segments[:1] == ["ui"]:
+            return await self._pages(call, segments[1:], self._admission)
         found = _ROUTER.find(segments)
         if not found and segments[:1] != ["v1"]:
             return await routes.versions(call)

@@ -10,7 +10,7 @@ import ssl
 from collections.abc import Callable
 from contextlib import suppress
 
-from heatproof.api.app import App
+from heatproof.api.app import App, Pages
 from heatproof.api.config import Api
 from heatproof.api.connections import Connections
 from heatproof.api.service import Service
@@ -58,7 +58,12 @@ def _renew_certificate(context: ssl.SSLContext | None, api: Api) -> None:
         _log.error("%s", error)
 
 
-async def serve(service: Service, listener: socket.socket, ready: Callable[[str], None]) -> None:
+async def serve(
+    service: Service,
+    listener: socket.socket,
+    ready: Callable[[str], None],
+    pages: Pages | None = None,
+) -> None:
     """Until SIGTERM or SIGINT."""
     loop, api, stopping = asyncio.get_running_loop(), service.config.api, asyncio.Event()
     tls = _tls(api) if api.tls_certificate else None
@@ -69,7 +74,7 @@ async def serve(service: Service, listener: socket.socket, ready: Callable[[str]
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     url = url_of(listener, "https" if tls else "http")
-    connections = Connections(service, App(service, url))
+    connections = Connections(service, App(service, url, pages))
     async with asyncio.TaskGroup() as tasks:
         engine = tasks.create_task(service.pool.run())
         patrol = tasks.create_task(service.patrol())

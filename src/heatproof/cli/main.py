@@ -31,6 +31,7 @@ _COMMANDS = {
     "unprotect": "protect",
     "evacuate": "evacuate",
     "audit": "audit",
+    "ui": "ui",
     "serve": "serve",
     "migrate": "maintain",
     "rotate-key": "maintain",

@@ -71,11 +71,16 @@ def find_here(setting: Setting, name: str) -> Stack | None:
     stack = store.find_in(setting.place.project_id, name) or next(elsewhere, None)
     if stack is None and (by_id := store.stack_by_id(name)) and not by_id.deleted:
         stack = by_id
-    if stack and not stack.place.same_as(setting.place):
-        raise HeatproofError(
-            f"stack {name} lives in {stack.place}, but this login is for {setting.place}"
-        )
+    if stack:
+        require_here(setting, stack)
     return stack
+
+
+def require_here(setting: Setting, stack: Stack) -> None:
+    if not stack.place.same_as(setting.place):
+        raise HeatproofError(
+            f"stack {stack.name} lives in {stack.place}, but this login is for {setting.place}"
+        )
 
 
 def draft(setting: Setting, name: str) -> Stack:

@@ -81,6 +81,18 @@ class Keystone:
         reply, value = await self._as_service("POST", "/ec2tokens", {"credentials": credentials})
         return value if reply.outcome is Outcome.OK else None
 
+    async def log_in(self, method: str, proof: Json, project_id: str = "") -> tuple[str, Json]:
+        """A user's token, and what Keystone says of it. The token is empty if it refuses."""
+        auth: Json = {"identity": {"methods": [method], method: proof}}
+        auth |= {"scope": {"project": {"id": project_id}}} if project_id else {}
+        reply, value = await self._send("POST", "/auth/tokens?nocatalog", "", {"auth": auth})
+        return (value, reply.body["token"]) if reply.outcome is Outcome.OK else ("", {})
+
+    async def projects_of(self, token: str) -> list[Json]:
+        """Those that its holder may ask for as a scope."""
+        reply, _ = await self._send("GET", "/auth/projects", token)
+        return reply.body["projects"] if reply.outcome is Outcome.OK else []
+
     async def create_trust(self, trustor: Identity, roles: Sequence[str], mark: str) -> str | None:
         """None if Keystone refuses, as it does for an application credential."""
         trust = {
@@ -138,7 +150,7 @@ class Keystone:
     async def _send(
         self, method: str, path: str, token: str, body: Json = None, subject: str = ""
     ) -> tuple[Reply, str]:
-        headers = {"X-Auth-Token": token, "Content-Type": "application/json"}
+        headers = {"Content-Type": "application/json"} | ({"X-Auth-Token": token} if token else {})
         headers |= {"X-Subject-Token": subject} if subject else {}
         content = None if body is None else msgspec.json.encode(body)
         try:
@@ -148,7 +160,8 @@ class Keystone:
         except (NotSent, NoReply) as error:
             raise Unreachable(f"cannot reach Keystone: {error}") from None
         reply = classify(response, needs_body=method != "DELETE", secret=token)
-        if reply.outcome.in_doubt or reply.outcome is Outcome.UNAVAILABLE:
+        is_refused = reply.status == 404 and not token  # Its word for a login by an unknown token.
+        if reply.outcome.in_doubt or (reply.outcome is Outcome.UNAVAILABLE and not is_refused):
             raise Unreachable(f"Keystone does not answer: {reply.message}")
         return reply, response.header("x-subject-token")
 
