@@ -65,7 +65,9 @@ def test_a_project_sees_only_its_own_stacks(served, project, heat, new_project):
     grant(project, other.user_id, "reader")
     reader = member(served, other)
     assert reader.request("GET", "stacks").status == 401  # Until a project is chosen.
-    assert reader.request("PUT", "session", {"project": project.name}).status == 200
+    chosen = reader.request("PUT", "session", {"project": project.name}).json
+    assert reader.request("GET", "stacks").status == 401  # A page that was open before.
+    reader.proof = chosen["proof"]
     assert reader.names() == ["s"]
     assert reader.get(f"stacks/{id}")["stack"]["actions"] == []
     assert reader.act(id, "delete").status == 403

@@ -101,7 +101,8 @@ async def _in_project(call: Call, session: Session, wanted: str) -> Session:
     token, _ = await call.service.keystone.log_in("token", {"id": session.login_token}, found[0].id)
     if not token:
         raise faults.forbidden(f"Keystone will not give this login the project {found[0].name}.")
-    return replace(session, project=found[0], token=token)
+    # With a new proof, a page that still shows the other project can do nothing in this one.
+    return replace(session, project=found[0], token=token, proof=secrets.token_urlsafe(32))
 
 
 async def _log_in(call: Call) -> Reply:

@@ -2,6 +2,8 @@
 
 import { redraw } from "./dom.js";
 
+const PROOF = "X-Heatproof-Proof";
+
 export const app = { session: null, notice: "", offline: "", skew: 0 };
 
 /** By the server's clock. */
@@ -17,7 +19,7 @@ export function stored(name, value) {
 
 /** Null for "nothing has changed". */
 export async function request(method, path, body) {
-  const headers = { "X-Heatproof-Proof": app.session?.proof ?? stored("proof") ?? "none" };
+  const headers = { [PROOF]: app.session?.proof ?? stored("proof") ?? "none" };
   let response;
   try {
     response = await fetch(`api/${path}`, { method, headers, body: body && JSON.stringify(body) });
@@ -32,7 +34,10 @@ export async function request(method, path, body) {
   }
   const message = reply?.error?.message ?? `The server answered with status ${response.status}.`;
   if (response.status === 401 && path !== "session" && app.session?.proof) {
-    setSession({ mode: app.session.mode }, message);
+    // Another tab may have logged in again, or chosen another project.
+    const session = await request("GET", "session");
+    const isNew = session.proof && session.proof !== headers[PROOF];
+    setSession(isNew ? session : { mode: session.mode }, isNew ? "" : message);
   }
   throw Object.assign(new Error(message[0].toUpperCase() + message.slice(1)), { status: response.status });
 }
