@@ -2,6 +2,7 @@
 
 import pytest
 
+from heatproof.model.errors import HeatproofError
 from heatproof.rig.bench import give_site
 from tests.engine.kit import attr, done, goal, hot, ref, resource, server
 from tests.resources.example_kit import of
@@ -205,3 +206,14 @@ def test_members_of_a_pool_from_elsewhere_take_turns_too(world):
     assert (held(world)["lb_members"], refusals(world)) == (5, [])
     break_it(world, "load_balancers", "loadbalancer")
     assert "is in ERROR, and takes no change" in world.down().operation.reason
+
+
+def test_a_cloud_without_octavia_is_found_out_before_anything_is_built():
+    world = World(user="admin")
+    [id] = (
+        k for k, row in world.cloud.tables["catalog_services"].items() if row["name"] == "octavia"
+    )
+    assert world.api("DELETE", f"/identity/v3/services/{id}")[0] == 204
+    with pytest.raises(HeatproofError, match="lb: the cloud has no public load-balancer endpoint"):
+        world.up(hot({"net": resource("Net"), "lb": balancer()}))
+    assert world.wire.writes == []

@@ -15,6 +15,7 @@ from heatproof.engine.turns import Turns
 from heatproof.model.goal import Goal
 from heatproof.model.recent import Recent
 from heatproof.model.requests import (
+    CATALOG,
     OTHER_STACKS,
     SOFTWARE_CONFIGS,
     STACK_DOMAIN,
@@ -67,6 +68,8 @@ class Setting:
         if read.service == SOFTWARE_CONFIGS:
             config, _ = find_config(self.store, self.place.project_id, read.path.removeprefix("/"))
             return Reply(Outcome.OK, 200, config) if config else Reply(Outcome.NOT_FOUND, 404)
+        if read.service == CATALOG:
+            return Reply(Outcome.OK, 200, await self.client.lack_of(read.path))
         if read.service == OTHER_STACKS:
             return Reply(Outcome.OK, 200, self._links_beside(read.path))
         if read.service != STACK_DOMAIN:

@@ -8,6 +8,7 @@ from heatproof.model.values import Json
 
 # Two more services. One is Keystone under the service's own login, and one is heatproof's store.
 STACK_DOMAIN, SOFTWARE_CONFIGS = "stack domain", "software config"
+CATALOG = "catalog"  # The path is a service. The reply is why it cannot be used, or null.
 OTHER_STACKS = "other stacks"  # The store again: the links of the project's other stacks.
 OBJECT_STORE = "object-store"
 

@@ -136,6 +136,11 @@ class Client:
             plain=service == OBJECT_STORE,
         )
 
+    async def lack_of(self, service: str) -> str | None:
+        """Says so if the catalog has no such service."""
+        root = await self._root(service, None)
+        return root.message if isinstance(root, Reply) and root.outcome is Outcome.REFUSED else None
+
     async def _read_once(self, read: Read) -> Reply:
         root = await self._root(read.service, read.microversion)
         if isinstance(root, Reply):

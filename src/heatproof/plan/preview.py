@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from heatproof.model.objects import Object, State
+from heatproof.model.requests import CATALOG, Read
 from heatproof.model.stacks import FailureKind
 from heatproof.model.steps import Claim, Step
 from heatproof.model.values import Json, Properties, is_known
@@ -26,6 +27,8 @@ from heatproof.template.definitions import Parameter
 from heatproof.template.schema import REPLACE
 
 NOT_KNOWN = "(known later)"
+
+_OFTEN_ABSENT = ("alarming", "dns", "key-manager", "load-balancer", "object-store")
 
 
 class Verb(StrEnum):
@@ -212,6 +215,8 @@ class _Previewer:
         self.plan.resources.append(entry)
         if node.definition.external_id:
             return
+        if row is None and kind.collection:
+            self._require(kind.collection.service)
         is_heats = row is not None and INHERITED in row.data and not choice.changes
         if not is_heats and (must := kind.needs_address(choice.want)) is not False:
             self.plan.for_guests[node.name] = bool(must)
@@ -234,6 +239,11 @@ class _Previewer:
                     "cancel cannot restore a port that Nova made, only make another",
                 )
             )
+
+    def _require(self, service: str) -> None:
+        world = self.context.about(None)
+        if service in _OFTEN_ABSENT and (lack := world.fetch(Read(CATALOG, service))):
+            raise Refusal(lack)
 
     def _alive(self, resource: str) -> bool:
         rows = self.context.facts.rows(("resource", resource))
