@@ -110,6 +110,6 @@ def test_segments_carry_a_networks_subnets(project):
     ] == [
         *("PolicyNotAuthorized", 404, "VlanIdInUse", "InvalidInput"),
         *("HTTPBadRequest", *["SubnetsNotAllAssociatedWithSegments"] * 2),
-        *("NoUpdateSubnetWhenMultipleSegmentsOnNetwork", "SegmentInUse", 204, 204, 204),
+        *("SubnetSegmentAssociationChangeNotAllowed", "SegmentInUse", 204, 204, 204),
         "SegmentNotFound",
     ]

@@ -284,3 +284,14 @@ def test_each_retired_type_warns_and_creates_nothing(world):
     assert [each.message.partition(" is retired")[0] for each in warnings] == list(RETIRED)
     assert done(world.up(asked)) == {"null": None}
     assert len(set(world.physical_ids().values())) == len(RETIRED) and world.writes == []
+
+
+def test_a_subnet_stays_on_its_segment_after_a_cancel(world):
+    def template(**more):
+        subnet = resource("Subnet", network=ref("net"), cidr="10.9.0.0/24", **more)
+        return hot({"net": resource("Net"), "sub": subnet})
+
+    done(world.up(template()))
+    stack = world.up(template(segment=attr("net", "segments", 0, "id")), cancel_at_write=1)
+    assert stack.operation.status == "ROLLBACK_COMPLETE"
+    assert "cannot leave its segment" in stack.operation.reason

@@ -84,6 +84,9 @@ def check_subnet(state: State, subnet: Row, old: Row | None = None) -> None:
     if any(bool(each.get("segment_id")) != bool(segment_id) or moves for each in others):
         message = f"The subnets of network '{network_id}' must all have a segment, or none."
         raise Refusal(400, message, "SubnetsNotAllAssociatedWithSegments")
+    if moves and old and old.get("segment_id"):
+        message = "A subnet that has a segment cannot be given another."
+        raise Refusal(400, message, "SubnetSegmentAssociationChangeNotAllowed")
     if moves and len(state.segments.where("network_id", network_id)) > 1:
         message = f"Network '{network_id}' has several segments, so a subnet's cannot change."
         raise Refusal(400, message, "NoUpdateSubnetWhenMultipleSegmentsOnNetwork")

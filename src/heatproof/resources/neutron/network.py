@@ -28,6 +28,7 @@ from heatproof.resources.neutron.base import (
     ports_in_the_way,
     ports_where,
 )
+from heatproof.resources.records import unchanged
 from heatproof.resources.world import World
 from heatproof.template.schema import UPDATE, Boolean, Integer, List, Map, String
 
@@ -193,6 +194,14 @@ class Subnet(NeutronType):
         ):  # Guests ask them in this order.
             pairs["dns_nameservers"] = Pair(servers, body["dns_nameservers"])
         return pairs
+
+    def one_way(self, fields: Properties, body: Json) -> str | None:
+        is_first = fields.get("segment_id") and not body.get("segment_id")
+        return "a subnet cannot leave its segment" if is_first else None
+
+    def update(self, row: Object, body: Json, world: World) -> Write | None:
+        stays = world.rolling_back and body.get("segment_id")
+        return super().update(unchanged(row, "segment") if stays else row, body, world)
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
         network, cidr = properties.get("network"), properties.get("cidr")
