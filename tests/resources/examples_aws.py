@@ -115,11 +115,11 @@ EXAMPLES |= family("AWS", {
     ),
     "ElasticLoadBalancing::LoadBalancer": Example(
         BALANCER, {"SecurityGroups": [ref("a")]}, None, ("ports", {"security_groups": ["<a>"]}),
-        {"a": GROUP} | image("Fedora-Cloud-Base-20141203-21.x86_64"), with_image,
+        {"a": GROUP} | image("Fedora-Cloud-Base-20141203-21.x86_64"), with_image, ("image",),
     ),
     "RDS::DBInstance": Example(
         DATABASE, {"Port": "3307"}, None, ("security_group_rules", {"port_range_min": 3307}),
-        image("F19-x86_64-cfntools"), with_image,
+        image("F19-x86_64-cfntools"), with_image, ("image",),
     ),
 })
 # fmt: on

@@ -24,6 +24,7 @@ class MixedFaults(Faults):
         world = self._world
         rows = [row for row in world.ledger() if row.alive and row.id]
         used = {id for r in rows for id in world.catalogue[r.type].needs(r.properties, r.seen)}
+        used |= {id for r in rows for id in r.names.values()}  # Such as an image, only at first.
         paths = {path.rpartition("/")[2]: path for path in world.wire.paths if "?" not in path}
         rows = [r for r in rows if r.id in paths and r.id not in used and _is_object(world, r)]
         for row in self._random.sample(rows, min(len(rows), 3)):

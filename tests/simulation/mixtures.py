@@ -3,6 +3,8 @@
 Every registered type leads its share of the seeds, so a new example joins with no more work.
 """
 
+import re
+from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
@@ -19,6 +21,7 @@ from tests.simulation.promises import Broken, is_complete
 from tests.simulation.world import World, goal_of
 
 FIRST_SEED = 1_000_000  # Those below are of designs that the generator makes up.
+_ADDRESS = re.compile(r"10\.\d\.\d+\.\d+(?![/\d])")
 _TYPES = sorted(CATALOGUE)
 _COMPANY = [name for name in _TYPES if name not in RETIRED]
 
@@ -46,7 +49,8 @@ def new_world(seed, types, **options):
 
 
 def picture_of(world):
-    return Camera(world).picture()
+    """Without any host's address, since it is compared with that of another world."""
+    return Counter(_ADDRESS.sub("an address", line) for line in Camera(world).picture().elements())
 
 
 def _course(random, type, length, may_start_late):

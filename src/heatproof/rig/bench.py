@@ -25,6 +25,7 @@ class Example:
     shows: tuple[str, Properties] | None = None
     beside: dict[str, Json] = field(default_factory=dict)
     guest: Callable[[World], None] | None = None
+    depends_on: tuple[str, ...] = ()
 
     @property
     def stages(self) -> dict[str, Properties | None]:
@@ -39,7 +40,8 @@ class Example:
 
     def resources(self, type: str, stage: str, name: str = "it", policy: str = "Delete") -> Json:
         properties = self.stages[stage]
-        own = {"type": type, "properties": properties, "deletion_policy": policy}
+        own: Json = {"type": type, "properties": properties, "deletion_policy": policy}
+        own |= {"depends_on": self.depends_on} if self.depends_on else {}
         return self.beside | ({} if properties is None else {name: own})
 
 

@@ -83,20 +83,18 @@ class Loop(asyncio.AbstractEventLoop):
         self.held: list[Callback] | None = None  # While it is frozen, those that have come due.
         self._tasks: list[asyncio.Task[Any]] = []
 
-    def call_soon(self, function: Any, *arguments: Any, context: Any = None) -> Any:
-        self._clock.ready.append(callback := Callback(self, function, arguments))
-        return callback
+    def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Any:
+        self._clock.ready.append(due := Callback(self, callback, args))
+        return due
 
-    def call_later(
-        self, delay_s: float, function: Any, *arguments: Any, context: Any = None
-    ) -> Any:
-        return self._clock.at(self._clock.time + delay_s, Callback(self, function, arguments))
+    def call_later(self, delay: float, callback: Any, *args: Any, context: Any = None) -> Any:
+        return self._clock.at(self._clock.time + delay, Callback(self, callback, args))
 
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)
 
-    def create_task(self, coroutine: Any, **_: Any) -> asyncio.Task[Any]:
-        self._tasks.append(task := asyncio.Task(coroutine, loop=self))
+    def create_task(self, coro: Any, **_: Any) -> asyncio.Task[Any]:
+        self._tasks.append(task := asyncio.Task(coro, loop=self))
         return task
 
     def get_debug(self) -> bool:

@@ -4,7 +4,7 @@ import base64
 import re
 from collections import Counter
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import msgspec
 
@@ -71,6 +71,9 @@ class Camera:
         group = self._tables["security_groups"].get(row.get("security_group_id"), row)
         return group.get("_default_of") in self._tables["projects"] or row.get("_picked", False)
 
+    def _named(self, otherwise: str, match: re.Match[str]) -> str:
+        return self._names.get(match[0], otherwise)
+
     def _plain(self, value: Json) -> Json:
         """Without what the cloud or the engine chose. An empty field is as good as none."""
         if isinstance(value, dict):
@@ -87,7 +90,7 @@ class Camera:
             return value
         value = self._names.get(value, value)
         for word, pattern in _VARYING.items() if _may_vary(value) else ():
-            value = re.sub(pattern, lambda m, word=word: self._names.get(m[0], word), value)  # type: ignore[misc]
+            value = re.sub(pattern, partial(self._named, word), value)
         return value
 
 
