@@ -113,8 +113,8 @@ def filled(keys, type, **meta):
 
 
 def test_an_orders_key_outlives_it(keys):
-    order = filled(keys, "key", algorithm="aes", bit_length=256, any_key="kept")
-    assert (order["status"], order["meta"]["any_key"]) == ("ACTIVE", "kept")
+    order = filled(keys, "key", algorithm="aes", bit_length=256, name="mine")
+    assert (order["status"], order["meta"]["name"]) == ("ACTIVE", "mine")
     keys.delete(path := path_of(order["order_ref"])).gives(204)
     assert "Order not found" in keys.get(path).gives(404)["description"]
     assert len(payload(keys, order["secret_ref"]).body) == 32

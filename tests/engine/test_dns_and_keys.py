@@ -98,6 +98,7 @@ def test_an_order_gives_its_keys_and_hides_its_pass_phrase(world):
     outputs = {key: attr("it", key) for key in ("public_key", "private_key", "certificate", "show")}
     shown = done(world.up(hot({"it": barbican("Order", type="asymmetric", **pair)}, outputs)))
     assert "PUBLIC KEY" in shown["public_key"] and "ENCRYPTED" in shown["private_key"]
+    assert shown["show"]["meta"].keys() == {"name", "algorithm", "bit_length"}  # Its client's.
     assert shown["certificate"] is None and "horse" not in json.dumps(shown)
     failing = barbican("Order", type="key", algorithm="rot13", bit_length=8)
     assert "the order failed: 400" in world.up(hot({"it": failing})).operation.reason

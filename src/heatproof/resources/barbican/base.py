@@ -46,7 +46,9 @@ class BarbicanType(CloudType):
         name = name_of(row).strip()
         can_filter = self.collection is SECRETS and re.fullmatch(r"[\w .-]+", name)
         listed = world.search(self.collection, **({"name": name} if can_filter else {}))
-        return [each for each in listed if (each["name"] or "").strip() == name]
+        return [
+            each for each in listed if (each.get("meta", each).get("name") or "").strip() == name
+        ]
 
     def create(self, row: Object, world: World) -> Write | None:
         before = row.data.get("before", [])

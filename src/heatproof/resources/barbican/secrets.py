@@ -13,7 +13,6 @@ from heatproof.resources.world import World
 from heatproof.template.schema import Integer, Property, String
 
 _TEXT, _BINARY = "text/plain", "application/octet-stream"
-_MARK = "heatproof_mark"
 _COMMON: dict[str, Property] = {
     "name": String(),
     "algorithm": String(),
@@ -115,7 +114,7 @@ def _made_by(order: Json, world: World) -> Iterator[tuple[Collection, str | None
 
 
 class Order(BarbicanType):
-    """Its `meta` takes any key, so it always has a mark."""
+    """Its `meta` takes any key, but one for a mark would break Barbican's own client."""
 
     name = "OS::Barbican::Order"
     collection = ORDERS
@@ -153,17 +152,15 @@ class Order(BarbicanType):
     def fields(self, row: Object) -> Properties:
         renamed = {"pass_phrase": "passphrase", "source_container_ref": "container_ref"}
         meta = {renamed.get(key, key): value for key, value in row.properties.items()}
-        return {"type": meta.pop("type"), "meta": meta | {"name": name_of(row), _MARK: row.mark}}
+        return {"type": meta.pop("type"), "meta": meta | {"name": name_of(row)}}
 
-    def is_marked(self, row: Object) -> bool:
-        return True
-
-    def find(self, row: Object, world: World) -> list[str]:
-        listed = world.search(ORDERS)
-        return [each["order_ref"] for each in listed if each["meta"].get(_MARK) == row.mark]
+    def is_as_asked(self, row: Object, found: Json, world: World) -> bool:
+        asked, keys = self.fields(row), ("algorithm", "bit_length", "mode", "passphrase")
+        fits = all(found["meta"].get(key) == asked["meta"].get(key) for key in keys)
+        return fits and found["type"] == asked["type"]
 
     def unmarked(self, row: Object, body: Json) -> Json:
-        hidden = (_MARK, "passphrase", "pass_phrase")
+        hidden = ("passphrase", "pass_phrase")
         return {**body, "meta": {k: v for k, v in body["meta"].items() if k not in hidden}}
 
     def delete(self, row: Object, body: Json, world: World) -> Write | None:
