@@ -87,7 +87,7 @@ function move(event) {
 }
 
 function attach(state, viewport) {
-  state.viewport = viewport;
+  Object.assign(state, { viewport, chosen: null, culprit: null }); // So that they are scrolled to again.
   new ResizeObserver(() => {
     if (!viewport.isConnected) return;
     state.room = { w: viewport.offsetWidth - 2 * MARGIN, h: viewport.offsetHeight - 2 * MARGIN };
@@ -107,7 +107,10 @@ const fitOf = (layout, room) => Math.min(1.1, room.w / layout.w, room.h / layout
 function prepare(page, state) {
   const { watch } = page;
   state.open ??= new Set();
-  if (state.shape !== watch.shape) Object.assign(state, { shape: watch.shape, units: unitsOf(watch.roots), layout: null, sideways: null });
+  const isWide = innerWidth > 720;
+  if (state.shape !== watch.shape || state.isWide !== isWide) {
+    Object.assign(state, { shape: watch.shape, isWide, units: unitsOf(watch.roots), layout: null, sideways: null });
+  }
   // It opens by itself on the way to the first failure, and to a resource that a link names.
   const failed = [...watch.resources.values()].filter((each) => stateOf(each.status) === "failed" && !each.children.length);
   const culprit = failed.find((each) => watch.stack.reason.startsWith(`${each.path}: `)) ?? failed[0];
@@ -118,7 +121,7 @@ function prepare(page, state) {
   // Which way it runs is settled while all is folded, so that opening a box does not turn it.
   if (state.sideways === null) {
     const fit = (open, sideways) => Math.min(1, fitOf(layOut(state.units, open, sideways), state.room));
-    state.sideways = state.room.w > 600 && fit(new Set(), true) >= 0.9 * fit(new Set(), false);
+    state.sideways = isWide && fit(new Set(), true) >= 0.9 * fit(new Set(), false);
     // Until the user opens or folds one, boxes are open where there is room to spare.
     const least = Math.max(SMALLEST_FIT, 0.94 * fit(new Set(), state.sideways));
     for (const unit of state.isByHand ? [] : state.units.filter((each) => each.resource && each.inner)) {

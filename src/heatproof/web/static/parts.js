@@ -106,10 +106,10 @@ export const withoutRequestId = (text) => text.replace(/ \[req-[\w-]+\]$/, "");
 /** Messages put commands in backticks. */
 export const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 
-export function valueOf(value, indent = 2) {
+export function valueOf(value) {
   if (value === null || value === undefined) return h("span.muted", "not set");
   const flat = JSON.stringify(value);
-  const text = typeof value === "string" ? value || flat : flat.length > 60 ? JSON.stringify(value, null, indent) : flat;
+  const text = typeof value === "string" ? value || flat : JSON.stringify(value, null, flat.length > 50 ? 2 : 0);
   return h("code.value", text);
 }
 

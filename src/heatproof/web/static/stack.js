@@ -71,7 +71,7 @@ export class StackPage {
       h("a", { href: this.href(each), "aria-current": each === tab ? "page" : null }, capital(each)));
     return [
       this.heading(),
-      why(this),
+      why(this, tab === "graph"),
       h("nav.tabs", { "aria-label": "Views of the stack" }, tabs),
       h(".tab", { key: tab, class: stack.interrupted && "halted" }, TABS[tab](this, this.state(tab))),
       confirmation(this),

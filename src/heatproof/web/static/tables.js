@@ -3,7 +3,7 @@
 import { h, redraw } from "./dom.js";
 import {
   ago, capital, card, choice, clock, copy, empty, icon, loaded, matches, note, paged, problem, search,
-  stateOf, STATES, status, table, tally, valueOf,
+  stateOf, STATES, status, table, tally, valueOf, withoutRequestId,
 } from "./parts.js";
 
 export function resources(page, state) {
@@ -14,9 +14,9 @@ export function resources(page, state) {
   const found = all.filter((each) => (!kind || stateOf(each.status) === kind) && matches(state, each.path, each.type, each.id));
   const [shown, more] = paged(state, found);
   const rows = shown.map((each) => h("tr", { key: each.path },
-    h("td.name", page.link(each.path), stateOf(each.status) === "failed" && h(".reason", { title: each.reason }, each.reason)),
+    h("td.name", page.link(each.path), stateOf(each.status) === "failed" && !each.children.length && h(".reason", { title: each.reason }, withoutRequestId(each.reason))),
     h("td", status(each.status)),
-    h("td.muted", each.type),
+    h("td.muted.type", each.type),
     h("td.wide", each.id && h("code.muted.id", { title: each.id }, each.id)),
     h("td.muted.wide", !!each.status_at && ago(each.status_at))));
   return [

@@ -15,7 +15,8 @@ function finding(page, each, isWait) {
     each.advice.map((text) => h("p.advice", prose(text))));
 }
 
-export function why(page) {
+/** Away from the graph it is one line, with a link to the rest. */
+export function why(page, isWhole) {
   const { stack, resources } = page.watch;
   const state = stackState(stack);
   if (state === "deleted" || (state === "complete" && !stack.running)) return null;
@@ -28,6 +29,12 @@ export function why(page) {
   const isCalm = stack.running && !stack.interrupted && !failures.length;
   const rest = findings.length > 1 && h("details", h("summary", `${findings.length - 1} more ${stack.running ? "" : "failed"}`), h("ul", findings.slice(1)));
   if (!summary && !isCalm) return null;
+  if (!isWhole && failures.length) {
+    const [{ resource, reason }] = failures;
+    return h("section.why.brief", { class: state, "aria-label": "Why" }, icon(state),
+      h("p", resource && [page.link(resource), ": "], withoutRequestId(reason)),
+      h("a", { href: page.href("graph") }, "Details"));
+  }
   return h("section.why", { class: isCalm ? "progress calm" : state, "aria-label": "Why" },
     icon(isCalm ? "progress" : state),
     h("div",
