@@ -79,6 +79,8 @@ def main() -> None:
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         _fail(f"{where}{error.strerror or error}", 1)
+    finally:
+        gc.freeze()  # Python would look through everything for cycles as it exits.
 
 
 def _fail(message: str, status: int) -> None:

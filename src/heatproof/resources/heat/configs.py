@@ -8,7 +8,6 @@ import posixpath
 import re
 import uuid
 from collections.abc import Mapping
-from email.message import Message
 from random import Random
 from typing import ClassVar
 
@@ -202,7 +201,7 @@ class MultipartMime(_Config):
         if not is_known(properties["parts"]):
             return UNKNOWN
         assert world is not None
-        parts: list[Message] = []
+        parts: list[mime.Message] = []
         length = 0
         for entry in properties["parts"]:
             text, filename = expand(entry["config"], world), entry.get("filename", "")

@@ -1,19 +1,21 @@
 """Multipart messages as cloud-init reads them. The same parts always give the same text."""
 
-import email
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterable
-from email.errors import MessageError
-from email.message import Message
-from email.mime.application import MIMEApplication
-from email.mime.multipart import MIMEMultipart
-from email.mime.text import MIMEText
+from typing import TYPE_CHECKING
 
 from heatproof.resources.world import Refusal
+
+if TYPE_CHECKING:  # `email` is imported when it is used, since checking a template never needs it.
+    from email.message import Message as Message
 
 
 def part(content: str, subtype: str = "", filename: str | None = None) -> Message:
     """cloud-init tells what a part with no subtype is from its first line."""
+    from email.mime.text import MIMEText
+
     charset = "us-ascii" if content.isascii() else "utf-8"
     utf8(content)
     return _named(MIMEText(content, subtype or "plain", charset), filename)
@@ -21,8 +23,10 @@ def part(content: str, subtype: str = "", filename: str | None = None) -> Messag
 
 def parts_of(text: str) -> list[Message] | None:
     """The innermost parts, in order, or None if the text is not a multipart message."""
+    from email import message_from_string
+
     try:
-        message = email.message_from_string(text)
+        message = message_from_string(text)
         leaves = [each for each in message.walk() if not each.is_multipart()]
     except RecursionError:
         raise Refusal("a multipart message is nested too deeply") from None
@@ -30,6 +34,9 @@ def parts_of(text: str) -> list[Message] | None:
 
 
 def join(parts: Iterable[Message]) -> str:
+    from email.errors import MessageError
+    from email.mime.multipart import MIMEMultipart
+
     parts = list(parts)
     try:
         # No text can hold its own digest, so this boundary is as safe as a random one.
@@ -48,6 +55,8 @@ def utf8(text: str) -> bytes:
 
 def _rebuilt(given: Message) -> Message:
     """As in Heat, only the content, the subtype and the file name carry over."""
+    from email.mime.application import MIMEApplication
+
     subtype, filename = given.get_content_subtype(), given.get_filename()
     encoding = str(given.get("Content-Transfer-Encoding", "")).strip().lower()
     if encoding not in ("base64", "quoted-printable"):
