@@ -10,8 +10,8 @@ ON_REFERENCE := tests/with-reference-cloud $(PYTEST) --cloud=reference
 
 .PHONY: demo test test-exhaustive test-reference test-reference-quick test-install simulate lint
 .PHONY: test-engines test-conformance simulate-hosts test-clients test-guests test-tempest constraints
-.PHONY: test-peers test-corpus bench
 .PHONY: test-browser screenshot
+.PHONY: test-peers test-corpus bench test-docs
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -46,6 +46,10 @@ test-conformance: .venv/installed-dev
 test-clients: .venv/installed-dev
 	$(BIN)/python -m tests.clients
 	$(BIN)/pytest -q --exhaustive tests/clients $(ARGS)
+
+test-docs: .venv/installed-dev
+	$(BIN)/python -m tests.clients
+	$(PYTEST) --exhaustive tests/docs tests/e2e/test_completion.py $(ARGS)
 
 test-guests: .venv/installed-dev
 	$(BIN)/pytest -q --exhaustive tests/guests $(ARGS)

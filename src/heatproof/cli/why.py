@@ -41,7 +41,7 @@ def _lines(told: Explanation, now: float) -> Iterator[str]:
         yield from _finding("Also failed" if index else "Root cause", each, each.reason)
     for each in told.waits[:_MOST_SHOWN]:
         title = "Waiting" if told.verdict is Verdict.WAITING else "Was waiting"
-        since = f" ({now - each.since:.0f} s so far)" if each.since else ""
+        since = f"; it began {now - each.since:.0f} s ago" if each.since else ""
         yield from _finding(title, each, f"for {each.reason}{since}")
     if len(told.failures) > _MOST_SHOWN or len(told.waits) > _MOST_SHOWN:
         yield "\nThere are more; --json lists them."
