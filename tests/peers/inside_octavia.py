@@ -5,6 +5,8 @@ import functools
 import sys
 import threading
 import time
+import uuid
+from importlib import import_module
 from pathlib import Path
 from wsgiref.simple_server import make_server
 
@@ -83,6 +85,9 @@ sqlalchemy.create_engine = lambda url, **options: _create_engine(
 for _name, _method in list(vars(endpoints.Endpoints).items()):
     if _name.startswith(("create_", "update_", "delete_", "failover_")):
         setattr(endpoints.Endpoints, _name, alone(_method, PENDING_S))
+# Left alone, the no-op driver puts the first subnet in no network, and then loses track of the VIP.
+network = import_module("octavia.network.drivers.noop_driver.driver")
+network._NOOP_MANAGER_VARS["current_network"] = str(uuid.uuid4())
 make_authority()
 application = app.setup_app(argv=["octavia", "--config-file", sys.argv[2]])
 cfg.CONF.set_override("pool_timeout", None, "database")  # SQLite has no pool.
