@@ -1,10 +1,12 @@
 """`heatproof drift`, on either cloud."""
 
+import shutil
+
 import pytest
 
 from tests.support import faults
 from tests.support.cli import KILLED
-from tests.support.stack import SCENARIOS
+from tests.support.stack import SCENARIOS, Stack
 
 
 def ids_of(stack):
@@ -105,3 +107,40 @@ def test_three_tiers(project, stack_of):
     }
     assert drift(stack, "--repair", "--yes", status=0) == {}
     assert project.inventory().picture() == before
+
+
+@pytest.mark.exhaustive
+def test_the_types_that_take_an_admin(project, cli):
+    """An update whose record is thrown away is a change behind the stack."""
+    admin = project.admin
+    role = admin.id_of("identity", "/roles", "admin")
+    admin.put("identity", f"/projects/{project.id}/users/{project.user_id}/roles/{role}")
+    stack, given = Stack(cli, "administered.yaml"), {"owner": project.id}
+    try:
+        stack.up(**given)
+        ids = ids_of(stack)
+        assert drift(stack, status=0) == {}
+        shutil.copytree(cli.home, kept := cli.directory / "kept")
+        stack.up(n=16, **given)
+        shutil.rmtree(cli.home)
+        kept.rename(cli.home)
+        admin.delete("identity", f"/groups/{ids['group']}/users/{ids['user']}")
+        admin.delete(
+            "identity", f"/projects/{ids['project']}/users/{ids['user']}/roles/{ids['role']}"
+        )
+        admin.put("network", f"/routers/{ids['table']}", {"router": {"routes": []}})
+        assert drift(stack, status=3) == {
+            "aggregate": ["metadata"], "compute_quota": ["cores"], "domain": ["description"],
+            "encryption": ["key_size"], "firewall": ["SecurityGroupIngress"],
+            "flavor": ["extra_specs"], "group": ["description"], "instance": ["Tags"],
+            "limit": ["max_kbps"], "marking": ["dscp_mark"], "network_quota": ["port"],
+            "policy": ["description"], "pool": ["min_prefixlen"],
+            "project": ["description", "tags"], "provider": ["name"], "role": ["name"],
+            "routes": ["routes"], "scope": ["name"], "specs": ["specs"],
+            "user": ["email", "groups"], "user_grant": ["roles"], "volume_quota": ["volumes"],
+            "volume_type": ["metadata"],
+        }  # fmt: skip
+        assert drift(stack, "--repair", "--yes", status=0) == {}
+        assert ids_of(stack) == ids
+    finally:
+        stack.down()

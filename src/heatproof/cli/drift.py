@@ -18,7 +18,7 @@ from heatproof.engine.setting import Setting
 from heatproof.model.stacks import Repair, Stack
 from heatproof.model.values import Json
 from heatproof.plan.drift import NOT_READ, Kind
-from heatproof.plan.drift_words import HIDDEN
+from heatproof.plan.drift_words import HIDDEN, abridged
 
 _FOUND_SOMETHING = 3
 
@@ -108,8 +108,9 @@ def _difference_lines(one: Difference) -> Iterator[str]:
         yield f"attached by someone else: {one.note}"
     elif one.property:
         yield f"{one.property}: {one.kind}{note}"
-        yield f"    expected: {_value(one.expected)}"
-        yield f"    found:    {_value(one.found)}"
+        expected, found = abridged(one.expected, one.found)
+        yield f"    expected: {_value(expected)}"
+        yield f"    found:    {_value(found)}"
     else:
         yield f"{one.kind}{note}"
     if not one.repairable:

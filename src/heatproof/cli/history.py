@@ -62,7 +62,7 @@ def _row(revision: Revision, is_interrupted: bool) -> list[str]:
     notes = [
         "current" * revision.current,
         "interrupted" * (is_interrupted and revision.status.endswith("IN_PROGRESS")),
-        "drift repair" * revision.repairs,
+        "drift repair" * (revision.repairs and "repair of drift" not in revision.reason),
         f"back to {revision.returns_to}" * bool(revision.returns_to),
         ("resumed once" if resumed == 1 else f"resumed {resumed} times") * bool(resumed),
         revision.reason,

@@ -12,6 +12,7 @@ from heatproof.resources.world import Refusal
 from heatproof.template.schema import List
 
 HIDDEN = "(hidden)"
+_LONG = 30  # Characters.
 _SIGNATURE = re.compile(r"(?i)(?:(?<=[?&]signature=)|(?<=[?&]temp_url_sig=))[^&\s]+")
 
 
@@ -31,6 +32,19 @@ def readable(context: Context, row: Object, finding: Finding) -> Finding:
         its = f"its {context.kind(row).noun} {row.id}"
         finding = replace(finding, note=f"{its}: {finding.note}" if finding.note else its)
     return finding
+
+
+def abridged(expected: Json, found: Json) -> tuple[Json, Json]:
+    """Two long lists, with "..." for the entries that they share."""
+    if not (isinstance(expected, list) and isinstance(found, list)):
+        return expected, found
+    lacking, extra = (
+        [e for e in expected if e not in found],
+        [e for e in found if e not in expected],
+    )
+    if not (lacking or extra) or len(str([e for e in expected if e in found])) < _LONG:
+        return expected, found
+    return [*lacking, "..."], [*extra, "..."]
 
 
 def _names(context: Context, row: Object, main: Object, key: str, found: Json) -> dict[str, str]:

@@ -12,7 +12,7 @@ from heatproof.model.values import Json, Properties, is_known
 from heatproof.plan import drift, mending
 from heatproof.plan.choice import choose
 from heatproof.plan.context import Choice, Context, Interrupt, Situation
-from heatproof.plan.drift_words import HIDDEN, readable
+from heatproof.plan.drift_words import HIDDEN, abridged, readable
 from heatproof.plan.exclusion import keeps
 from heatproof.plan.graph import Graph, Node
 from heatproof.plan.guards import Barred, Harm, check
@@ -259,9 +259,11 @@ class _Previewer:
         self.plan.irreversible += [Note(node.name, loss) for loss in dict.fromkeys(losses)]
         for each in drifted:
             if each.property and each.kind is not drift.Kind.ATTACHED:
-                entry.changes.append(Change(each.property, each.found, each.expected, False))
+                old, new = abridged(each.found, each.expected)
+                entry.changes.append(Change(each.property, old, new, False))
             else:
-                entry.reason = f"has to {each.undo.does}" if each.undo else each.note
+                reason = f"has to {each.undo.does}" if each.undo else each.note
+                entry.reason = "; ".join(filter(None, [entry.reason, reason]))
         if choice.changes or drifted:
             return Verb.UPDATE if choice.certain else Verb.MAY_REPLACE
         if any(part.row is None for part in choice.parts):
