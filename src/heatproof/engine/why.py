@@ -78,13 +78,19 @@ class Explanation(Struct, frozen=True, kw_only=True):
     advice: list[str] = []
 
 
-def explain(store: Store, stack: Stack, catalogue: Mapping[str, ResourceType]) -> Explanation:
-    return _Inquiry(store, stack, catalogue).explanation()
+def explain(
+    store: Store, stack: Stack, catalogue: Mapping[str, ResourceType], *, locate_waits: bool = True
+) -> Explanation:
+    """Finding a line means reading the template, which is most of the cost."""
+    return _Inquiry(store, stack, catalogue, locate_waits).explanation()
 
 
 class _Inquiry:
-    def __init__(self, store: Store, stack: Stack, catalogue: Mapping[str, ResourceType]) -> None:
+    def __init__(
+        self, store: Store, stack: Stack, catalogue: Mapping[str, ResourceType], locate_waits: bool
+    ) -> None:
         self._store, self._stack, self._catalogue = store, stack, catalogue
+        self._locate_waits = locate_waits
         self._rows: dict[str, list[Object]] = {}
         for row in store.objects(stack.id):
             self._rows.setdefault(row.resource, []).append(row)
@@ -241,7 +247,8 @@ class _Inquiry:
         told: list[str],
         waiting: Object | None = None,
     ) -> Finding:
-        places = self._locate(path, "" if waiting else reason)
+        is_located = self._locate_waits or not waiting
+        places = self._locate(path, "" if waiting else reason) if is_located else []
         own = places.pop() if places and places[-1].path == path else None
         main = [row for row in self._rows.get(path, ()) if not row.owner and row.alive]
         row = waiting if waiting and not waiting.owner else main[-1] if main else None

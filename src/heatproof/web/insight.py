@@ -18,7 +18,7 @@ async def why(viewer: Viewer, id: str) -> Reply:
     pulse, store = viewer.pulse(id), viewer.store
     key = id, pulse.revision, store.has_engine(id) and store.now() // _FRESH_S
     if (told := _explanations.get(key)) is None:
-        told = explain(store, store.stack(id), CATALOGUE)
+        told = explain(store, store.stack(id), CATALOGUE, locate_waits=False)
         _explanations.put(key, told, 1 + len(told.failures) + len(told.waits))
     return Reply(200, told)
 

@@ -59,10 +59,15 @@ function slices(items, most) {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, n) => items.slice(n * size, (n + 1) * size));
 }
 
-const range = (members) => `${members[0].name} … ${members.at(-1).name.replace(/^.*\D(?=\d+$)/, "")}`;
+function range(members) {
+  const ends = [members[0], members.at(-1)], numbers = ends.map((each) => each.name.match(/\d+/g));
+  const isNumbered = members.every((each) => stem(each) === stem(ends[0])) && numbers[0]?.length === 1;
+  return (isNumbered ? numbers.flat() : ends.map((each) => each.name)).join(" … ");
+}
+
 const kinds = (members) =>
   members.every((each) => each.type === members[0].type)
-    ? `${members.length} × ${briefType(members[0].type)}` : count(members.length, "resource");
+    ? `${members.length} × ${shortType(members[0].type).replace(/^\w+ (?=\w{9})/, "")}` : count(members.length, "resource");
 
 /** Siblings that do not depend on each other. */
 function parts(members) {
@@ -100,7 +105,7 @@ export function unitsOf(siblings) {
   const steps = groupBy(siblings.toSorted((a, b) => depth.get(a) - depth.get(b)), (each) => depth.get(each));
   const units = steps.length > MOST_STEPS
     ? slices(steps, MOST_PARTS).map((band) => band.flat()).map((members) =>
-      members.length === 1 ? single(members[0]) : fold(members, range(members), `${kinds(members)}, in steps`, () => unitsOf(members)))
+      members.length === 1 ? single(members[0]) : fold(members, `from ${members[0].name}`, `${count(members.length, "resource")}, in steps`, () => unitsOf(members)))
     : steps.flatMap(runs);
   return units.length === 1 && !units[0].resource ? units[0].inner() : link(units);
 }

@@ -94,7 +94,8 @@ function layered(boxes, sideways) {
       const corner = [each.at - each.across / 2, each.from];
       if (each.box) [each.box.x, each.box.y] = sideways ? corner.reverse() : corner;
     }
-    start += thickness + (34);
+    const leaving = layer.reduce((sum, each) => sum + each.next.length, 0);
+    start += thickness + Math.min(110, Math.max(34, 7 * leaving)); // Many edges need room to part.
   }
   const point = (across, along) => (sideways ? `${along} ${across}` : `${across} ${along}`);
   const edges = chains.map((chain) => {

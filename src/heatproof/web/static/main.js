@@ -35,10 +35,11 @@ function account() {
   const options = projects.map((each) => h("option", { value: each.id }, each.name));
   const onchange = (event) => chooseProject(event.target.value).then(() => (location.hash = "#/"));
   return [
+    h("span.muted.wide", "Project"),
     projects.length > 1
       ? h("select", { "aria-label": "Project", value: project.id, onchange }, options)
       : h("span.project", { title: "Project" }, project.name),
-    h("span.muted.wide", user),
+    h("span.user.muted.wide", { title: "User" }, user),
     h("button.quiet", { onclick: logOut }, "Log out"),
   ];
 }

@@ -9,7 +9,7 @@ import { spansOf } from "./spans.js";
 import { chosenOperation } from "./timeline.js";
 import { parentOf } from "./watch.js";
 
-const SIGNS = { replace: "±", "may replace": "?", delete: "−", update: "~", create: "+", retain: "=" };
+const SIGNS = { replace: "±", "may replace": "?", delete: "−", update: "~", retry: "!", finish: "…", create: "+", retain: "=" };
 const MOST_NOTES = 6;
 
 const verb = (action, text = capital(action)) =>
@@ -43,11 +43,17 @@ function entries(state, all) {
   ];
 }
 
+/** To the planner, a resource that is half made needs an update. */
+function unfinished(entry) {
+  const [, progress] = entry.action === "update" && entry.reason.match(/^it is [A-Z]+_(IN_PROGRESS|FAILED)$/) || [];
+  return progress ? { ...entry, action: progress === "FAILED" ? "retry" : "finish", reason: "" } : entry;
+}
+
 export const preview = (state, plan) => h(".plan",
   notes("failed", "This cannot be done", plan.problems),
   notes("warning", "Destroys data or cannot be undone", plan.irreversible),
   notes("plain", "Links that move", plan.moves),
-  !plan.problems.length && entries(state, plan.resources));
+  !plan.problems.length && entries(state, plan.resources.map(unfinished)));
 
 function done(page, operation, events) {
   const { resources } = page.watch;

@@ -6,7 +6,7 @@ import { duration, icon, prose, stackState, withoutRequestId } from "./parts.js"
 
 function finding(page, each, isWait) {
   const places = [...each.through, ...(each.file ? [each] : [])].map(({ file, line }) => `${file}:${line}`);
-  const since = isWait && each.since && h("span.muted", ` (${duration(now() - each.since)})`);
+  const since = isWait && each.since && h("span.muted", ` · ${duration(now() - each.since)}`);
   return h("li", { key: each.resource + each.reason },
     h("p", each.resource && [page.link(each.resource), isWait ? " waits for " : ": "], each.request_id ? withoutRequestId(each.reason) : each.reason, since),
     !isWait && (places.length > 0 || each.request_id) && h("p.where",
@@ -25,9 +25,10 @@ export function why(page, isWhole) {
   const told = page.watch.get("why", `${stack.revision} ${stack.interrupted} ${beat}`).value;
   const isCurrent = told?.status === stack.status;
   const { summary, failures, waits, advice } = isCurrent ? told : { summary: stack.reason, failures: [], waits: [], advice: [] };
-  const findings = [...failures.map((each) => finding(page, each, false)), ...(stack.interrupted ? [] : waits).map((each) => finding(page, each, true))];
+  const goesOn = (each) => !stack.interrupted && (!each.since || resources.get(each.resource)?.status.endsWith("IN_PROGRESS"));
+  const findings = [...failures.map((each) => finding(page, each, false)), ...waits.filter(goesOn).map((each) => finding(page, each, true))];
   const isCalm = stack.running && !stack.interrupted && !failures.length;
-  const rest = findings.length > 1 && h("details", h("summary", `${findings.length - 1} more ${stack.running ? "" : "failed"}`), h("ul", findings.slice(1)));
+  const rest = findings.length > 1 && h("details", h("summary", failures.length > 1 ? "Other failures" : "Other waits"), h("ul", findings.slice(1)));
   if (!summary && !isCalm) return null;
   if (!isWhole && failures.length) {
     const [{ resource, reason }] = failures;
