@@ -81,6 +81,7 @@ def type_in(shell, commands):
         assert shell.type(command) == status_of(command), command
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_builds_and_is_deleted(path):
     world = World()

@@ -36,6 +36,7 @@ def offered(cli, line, **environment):
     return [each.partition(",")[2] for each in cli.run(environment=asked).stdout.split()]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
@@ -55,6 +56,7 @@ def test_what_is_offered(user, line, expected):
     assert not (user.home / "cloud").exists()
 
 
+@pytest.mark.exhaustive
 def test_it_creates_no_state_and_loads_nothing_heavy(user):
     assert offered(user, "show ", HEATPROOF_HOME=str(user.directory / "none")) == []
     assert not (user.directory / "none").exists()

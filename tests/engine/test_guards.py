@@ -100,6 +100,7 @@ def test_no_way_of_deleting_gets_past_protection(world):
         protect(world, "g/7")
 
 
+@pytest.mark.exhaustive
 def test_a_protected_stack_is_still_updated_cancelled_and_mended(world):
     world.up(hot({"a": VOLUME}))
     protect(world)
@@ -132,6 +133,7 @@ def test_a_cancel_does_not_delete_what_was_protected_before_its_commit(world):
     done(world.resume())
 
 
+@pytest.mark.exhaustive
 def test_scaling_in_passes_over_protected_members_and_then_stops(world):
     world.up(site())
     signal(world, "up")
@@ -218,6 +220,7 @@ def test_a_resumed_plan_stops_before_a_replacement_that_it_did_not_name(world):
     done(world.up(template("two")))
 
 
+@pytest.mark.exhaustive
 def test_what_a_plan_says_may_be_replaced_may_be(world):
     def template(length):
         word = resource("RandomString", length=length)
