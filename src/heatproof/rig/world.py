@@ -285,7 +285,8 @@ class World:
             self._token = ""
             return self.api(method, path, body, microversion)
         content = cast(bytes, response.body)
-        return response.status, msgspec.json.decode(content) if content else None
+        is_json = content.startswith((b"{", b"["))  # Swift's errors are pages.
+        return response.status, msgspec.json.decode(content) if is_json else None
 
     def _log_in(self) -> None:
         domain = {"name": "Default"}
