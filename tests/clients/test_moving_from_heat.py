@@ -1,14 +1,15 @@
 """Heat builds public templates from its own client. Each is imported, updated and deleted."""
 
 import json
+import re
 import shlex
-import time
 
 import pytest
 import yaml
 
 from tests.clients.conftest import command
 from tests.e2e.test_build import CORPUS, table
+from tests.support import ROOT
 from tests.support.cli import Cli
 from tests.support.heats import heat_of
 from tests.support.proxy import FaultProxy
@@ -19,9 +20,21 @@ THREE_TIER = {"path": SCENARIOS / "three-tier.yaml", "env": "", "parameters": "{
 ROWS = [THREE_TIER, *table("deploys.tsv")[:20]]
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """Three tiers outlast the usual bound on a busy machine."""
+    for module in ("tests.support", "tests.support.cli"):
+        monkeypatch.setattr(f"{module}.PATIENCE_S", 1200)
+
+
 @pytest.fixture(scope="module")
-def client(home, tmp_path_factory):
-    with command(home.environment, tmp_path_factory.mktemp("member")) as openstack:
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("member")
+
+
+@pytest.fixture(scope="module")
+def client(home, folder):
+    with command(home.environment, folder) as openstack:
         yield openstack
 
 
@@ -48,10 +61,6 @@ def test_what_heat_built_is_imported_updated_and_deleted(row, request, home, cli
     name = f"s{ROWS.index(row)}"
     client(f"stack create {shlex.join(map(str, ['-t', template, *given]))} {name}")
     path = heat.path_of(name)
-    for _ in range(600):  # Three tiers outlast the usual patience, and each look costs Heat.
-        if heat.get(f"{path}?resolve_outputs=false")["stack_status"] != "CREATE_IN_PROGRESS":
-            break
-        time.sleep(2)
     heat.wait(path, "CREATE_COMPLETE")
     built, outputs = home.inventory(), heat.outputs(path)
 
@@ -76,3 +85,19 @@ def test_what_heat_built_is_imported_updated_and_deleted(row, request, home, cli
         cli.run("down", name, "--yes")
     assert (home.inventory().exact(), differing) == (empty.exact(), {})
     assert drift.status == 0, drift
+
+
+def test_the_way_back_in_the_how_to(request, home, client, folder):
+    home.api.log_in()
+    heat, empty = heat_of(request, home.api), home.inventory().exact()
+    page = (ROOT / "docs/moving-from-heat.md").read_text().partition("## Going back")[2]
+    with Cli(folder, home.environment) as cli:
+        cli.run("up", "shop", "-t", SCENARIOS / "node.yaml", "--yes")
+        built = home.inventory().exact()
+        for program, line in re.findall(r"^\$ (heatproof|openstack) (.*)", page, re.M):
+            cli.run(*shlex.split(line)) if program == "heatproof" else client(line)
+        assert cli.run("list", "--json").json == []
+    heat.wait(path := heat.path_of("shop"), "ADOPT_COMPLETE")
+    assert home.inventory().exact() == built
+    heat.delete(path)
+    assert home.inventory().exact() == empty

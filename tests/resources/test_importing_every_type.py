@@ -82,7 +82,9 @@ def test_an_imported_object_is_kept_and_then_deleted(type, updates):
     bench.down()
 
 
-@pytest.mark.parametrize("address", [{}, {"fixed_ip": "10.0.0.77"}])
+@pytest.mark.parametrize(
+    "address", [pytest.param({}, marks=pytest.mark.exhaustive), {"fixed_ip": "10.0.0.77"}]
+)
 def test_a_server_whose_port_nova_made_is_replaced_and_restored(address):
     world = World()
     tables, empty = world.cloud.tables, world.picture()
