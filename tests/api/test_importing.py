@@ -14,9 +14,10 @@ import yaml
 
 from tests.engine.kit import attr, hot, param, ref, resource, server
 from tests.support import PATIENCE_S, ROOT, faults, wait_for
-from tests.support.cli import EXECUTABLE, KILLED
+from tests.support.cli import EXECUTABLE, KILLED, Cli
 from tests.support.heats import heat_of
 from tests.support.project import PUBLIC_KEY
+from tests.support.proxy import FaultProxy
 
 exhaustive = pytest.mark.exhaustive
 PASSWORD = "open-sesame-42"
@@ -121,7 +122,7 @@ def test_all_that_nests_is_taken_over(theirs, project, proxy, cli, exports):
     root = hot(
         {
             "vm": server(networks=ports, metadata={"stack": param("OS::stack_id")}),
-            "bare": server(networks=None, user_data_format=None),
+            "bare": server(networks=[{"allocate_network": "auto"}], user_data_format=None),
             "group": resource(
                 "ResourceGroup",
                 count=2,
@@ -407,3 +408,43 @@ def test_heat_adopts_an_export(theirs, project, cli):
     theirs.expect("PATCH", path, {})
     wait_for(lambda: theirs.get(path)["stack_status"] == "UPDATE_COMPLETE", "the update")
     assert (theirs.outputs(path), project.inventory().exact()) == (outputs, before)
+
+
+@exhaustive
+def test_heats_own_types_need_no_other_service(request, cloud, new_project, tmp_path):
+    project = new_project(furnished=False)
+    heat = heat_of(request, project.api)
+    word = hot({"w": resource("RandomString")}, {"w": attr("w", "value")})
+    step = {"adjustment_type": "change_in_capacity", "scaling_adjustment": 1}
+    rolling = {"min_in_service": 2, "max_batch_size": 1}
+    root = hot(
+        {
+            "pool": resource(
+                "OS::Heat::AutoScalingGroup",
+                min_size=2,
+                max_size=3,
+                resource=resource("word.yaml"),
+                rolling_updates=rolling,
+            ),
+            "grow": resource("OS::Heat::ScalingPolicy", auto_scaling_group_id=ref("pool"), **step),
+            "apart": resource("Stack", template={"get_file": "word.yaml"}),
+            "chain": resource("ResourceChain", resources=["OS::Heat::RandomString"]),
+            "handle": resource("OS::Heat::WaitConditionHandle"),
+        },
+        {
+            "pool": attr("pool", "outputs_list", "w"),
+            "others": [attr("apart", "outputs"), attr("chain", "refs"), attr("handle", "curl_cli")],
+        },
+    )
+    outputs = heat.outputs(
+        heat.send_as_the_client_does(files := {"t.yaml": root, "word.yaml": word}, "t.yaml")
+    )
+    with FaultProxy(project) as proxy, Cli(tmp_path, project.environment) as cli:
+        url = proxy.front("orchestration", f"{heat.served.url}/v1/{project.id}")
+        cli.environment["OS_ORCHESTRATION_ENDPOINT_OVERRIDE"] = url
+        proxy.on("GET /stacks/.*/export", faults.answer(403, {}), times=None)
+        write(cli, files)
+        [told] = cli.run("import", "--all", "--abandon", "--yes", "--json").json
+        assert {note["resource"] for note in told["notes"]} == {"grow", "handle"}
+        assert (heat.names(), planned(cli, "-t", "t.yaml")) == ([], {})
+        assert cli.run("show", "s", "--json").json["outputs"] == outputs
