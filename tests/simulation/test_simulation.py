@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from heatproof.resources.catalogue import CATALOGUE
+from tests.simulation import balancers
 from tests.simulation.mixtures import candidates, seed_led_by
 from tests.simulation.safeguards import SAFEGUARDS, first_to_miss
 from tests.simulation.seeds import simulate
@@ -24,9 +25,12 @@ NETWORKS = {
 
 # Each of these meets a case that fewer than one seed in a thousand does.
 RARE = (1353, 3330, 4790, 5059, 5347, 5952, 6200, 9396, 10141, 10466, 19595)
+BALANCERS = [
+    pytest.param(balancers.FIRST_SEED + n, marks=pytest.mark.exhaustive) for n in range(10)
+]
 
 
-@pytest.mark.parametrize("seed", [*range(80), *RARE])
+@pytest.mark.parametrize("seed", [*range(80), *RARE, *BALANCERS])
 def test_seed_keeps_every_promise(seed):
     result = simulate(seed)
     replay = f"python -m tests.simulation --seed {seed} --trace"
