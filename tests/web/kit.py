@@ -17,6 +17,11 @@ def slow(after=(), **properties):
     return {"type": TEST, "depends_on": list(after), "properties": properties}
 
 
+def grant(project, user_id, role):
+    role_id = project.admin.id_of("identity", "/roles", role)
+    project.admin.put("identity", f"/projects/{project.id}/users/{user_id}/roles/{role_id}")
+
+
 def start_ui(cli):
     """The process, and the link that it prints."""
     process = cli.start("ui", "--json")

@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.support import wait_for
 from tests.web.chromium import chromium, new_page
-from tests.web.kit import hot, slow, start_ui, start_up
+from tests.web.kit import grant, hot, slow, start_ui, start_up
 
 pytestmark = pytest.mark.browser
 TABS = ("Graph", "Resources", "Timeline", "Events", "Outputs", "Plan", "Drift", "History")
@@ -119,6 +120,30 @@ def test_a_user_logs_in_rolls_back_and_deletes_by_keyboard(page, served, project
     press(page, "button", "Log out")
     page.reload()
     expect(page.get_by_role("heading", name="Log in")).to_be_visible()
+
+
+def test_projects_are_chosen_and_another_site_cannot_act(page, served, project, heat, new_project):
+    id, other = heat.create(hot({}), "ours").rpartition("/")[2], new_project(furnished=False)
+    grant(other, project.user_id, "member")
+    page.goto(f"{served.url}/ui/#/stacks/{id}")
+    page.get_by_label("User name").fill(project.name)
+    page.get_by_label("Password").fill(project.password)
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name=other.name).click()
+    expect(page.get_by_role("heading", name="No such stack")).to_be_visible()
+    page.get_by_label("Project").select_option(label=project.name)
+    expect(page.get_by_role("link", name="ours")).to_be_visible()
+
+    # Another port of this host, so the browser does send the cookie.
+    page.goto(project.environment["OS_AUTH_URL"])
+    route = "/ui/api/stacks/{id}/actions/delete"
+    options = {"method": "POST", "mode": "no-cors", "credentials": "include"}
+    asked = [served.url + route.format(id=id), options | {"body": '{"operation": 1}'}]
+    page.evaluate("asked => fetch(...asked).then(() => null, () => null)", asked)
+    path = route.format(id=id)
+    told = wait_for(lambda: [each for each in served.log if each.get("path") == path], "the log")
+    assert [each["status"] for each in told] == [403]
+    assert [each["stack_status"] for each in heat.get("/stacks")] == ["CREATE_COMPLETE"]
 
 
 def test_markup_stays_text_on_every_page_of_a_failed_nested_stack(page, cli):

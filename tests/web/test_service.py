@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.api import send
 from tests.support.service import Heat, Served
-from tests.web.kit import Visitor, hot, slow
+from tests.web.kit import Visitor, grant, hot, slow
 
 READS = (
     *("", "/events", "/outputs", "/resources", "/resources/key", "/why", "/history", "/drift"),
@@ -22,11 +22,6 @@ def member(served, project, **fields):
 
 def id_of(path):
     return path.rpartition("/")[2]
-
-
-def grant(project, user_id, role):
-    role_id = project.admin.id_of("identity", "/roles", role)
-    project.admin.put("identity", f"/projects/{project.id}/users/{user_id}/roles/{role_id}")
 
 
 def test_each_way_to_log_in_and_no_token_for_the_browser(served, project, heat):
