@@ -118,6 +118,7 @@ def test_an_order_gives_its_keys_and_hides_its_pass_phrase(world):
         (barbican("RSAContainer", public_key_ref="a", private_key_ref="a"), "same secret twice"),
     ],
 )
+@exhaustive
 def test_a_mistake_is_refused_before_anything_is_built(world, it, reason):
     with pytest.raises(HeatproofError, match=reason):
         world.up(hot({"it": it}))

@@ -156,6 +156,7 @@ def test_a_container_may_share_its_name_with_a_network(world):
         ({"X-Container-Write": ".r:*"}, "Referrers not allowed in write ACL"),
     ],
 )
+@exhaustive
 def test_what_swift_cannot_take_is_refused(world, properties, reason):
     fails(world, container(**properties), reason)
 
