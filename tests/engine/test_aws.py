@@ -8,7 +8,7 @@ import pytest
 from heatproof.model.errors import HeatproofError
 from heatproof.resources.aws.balancing import haproxy_config
 from heatproof.rig.bench import give_site
-from tests.engine.kit import attr, done, hot, ref, resource
+from tests.engine.kit import attr, done, goal, hot, ref, resource
 from tests.resources.examples_aws import (
     BALANCER,
     DATABASE,
@@ -59,7 +59,7 @@ def test_an_association_opens_the_vpcs_router_and_closes_it(world):
 
 
 def test_addresses_change_places_and_forms(world):
-    def goal(first=None, second=None, link=None):
+    def template_of(first=None, second=None, link=None):
         ips = {"one": first, "two": second}
         resources = {k: ec2("EIP", InstanceId=ref(v)) if v else ec2("EIP") for k, v in ips.items()}
         if link:
@@ -67,12 +67,12 @@ def test_addresses_change_places_and_forms(world):
         return hot(resources | {"a": instance(), "b": instance()})
 
     for template, expected in (
-        (goal("a", "b"), {"one": "a", "two": "b"}),
-        (goal("b", "a"), {"one": "b", "two": "a"}),
-        (goal(link="two"), {"two": "a"}),
-        (goal(link="one"), {"one": "a"}),
-        (goal(second="a"), {"two": "a"}),
-        (goal(), {}),
+        (template_of("a", "b"), {"one": "a", "two": "b"}),
+        (template_of("b", "a"), {"one": "b", "two": "a"}),
+        (template_of(link="two"), {"two": "a"}),
+        (template_of(link="one"), {"one": "a"}),
+        (template_of(second="a"), {"two": "a"}),
+        (template_of(), {}),
     ):
         done(world.up(template))
         assert bound(world) == expected
@@ -81,7 +81,7 @@ def test_addresses_change_places_and_forms(world):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("write", range(1, 8))
 def test_a_cancelled_replacement_gives_the_instance_its_port_volume_and_address_back(world, write):
-    def goal(user_data):
+    def template_of(user_data):
         disk = ec2("Volume", **VOLUME | {"AvailabilityZone": attr("a", "AvailabilityZone")})
         mount = {"InstanceId": ref("a"), "VolumeId": ref("disk"), "Device": "/dev/vdc"}
         resources = ROUTED | {
@@ -93,11 +93,11 @@ def test_a_cancelled_replacement_gives_the_instance_its_port_volume_and_address_
         }
         return hot(resources)
 
-    done(world.up(goal("old")))
+    done(world.up(template_of("old")))
     before, old = world.picture(), world.physical_ids()
-    if world.up(goal("new"), cancel_at_write=write).operation.status == "ROLLBACK_COMPLETE":
+    if world.up(template_of("new"), cancel_at_write=write).operation.status == "ROLLBACK_COMPLETE":
         assert world.picture() == before
-    done(world.up(goal("new")))
+    done(world.up(template_of("new")))
     new = world.physical_ids()
     assert (bound(world), new["disk"]) == ({"ip": "a"}, old["disk"])
     assert len(rows(world, "volume_attachments", server_id=new["a"])) == 1
@@ -194,3 +194,11 @@ def test_a_databases_password_reaches_its_guest_alone(world):
     assert "IDENTIFIED BY 'it''s-a-secret'" in base64.b64decode(setup).decode()
     shown = f"{world.plan} {world.events()}"
     assert "a-secret" not in shown and setup not in shown
+
+
+def test_a_stacks_parameters_are_not_a_template_resources_properties(world):
+    """As in Heat, a map that is given to a string parameter becomes text."""
+    inner = hot({}, {"o": {"get_param": "p"}}, ["p"])
+    stack = resource("AWS::CloudFormation::Stack", TemplateURL="a.yaml", Parameters={"p": {"a": 1}})
+    outputs = done(world.up(goal({"it": stack}, {"o": attr("it", "Outputs.o")}, a=inner)))
+    assert outputs == {"o": "{'a': 1}"}

@@ -139,6 +139,7 @@ class Level(Protocol):
         stack: StackIdentity | None,
         secret: frozenset[str],
         facade: Mapping[str, Json] | None,
+        as_properties: bool,
     ) -> "Template": ...
 
 
@@ -203,4 +204,5 @@ class Template:
                 if not isinstance(parts[name], Constant):
                     secret_part = getattr(holder, name).is_secret(any_attribute_is_secret)
                     parts[name] = Constant(parts[name], secret_part)
-        return self.level.nested(source, parameters, resource, stack, secret, parts)
+        as_properties = holder is None or holder.is_template
+        return self.level.nested(source, parameters, resource, stack, secret, parts, as_properties)

@@ -264,10 +264,13 @@ class Level:
         stack: StackIdentity | None,
         secret: frozenset[str],
         facade: Mapping[str, Json] | None,
+        as_properties: bool,
     ) -> Template:
         at = self.places.get(resource)
         given = {name: Given(value, fallback=at) for name, value in parameters.items()}
-        caller = Caller(at, secret, isinstance(source, str) and source in self.files)
+        caller = Caller(
+            at, secret, as_properties and isinstance(source, str) and source in self.files
+        )
 
         def work(problems: Problems) -> Template | None:
             found = self.below(

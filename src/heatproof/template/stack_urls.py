@@ -4,7 +4,6 @@ import re
 
 from heatproof.model.goal import Goal
 from heatproof.template import paths
-from heatproof.template.expressions import any_attribute_is_secret
 from heatproof.template.levels import NOT_SUPPLIED
 from heatproof.template.load import load
 from heatproof.template.problems import InvalidTemplate
@@ -30,7 +29,11 @@ def unread_urls(goal: Goal, catalogue: Catalogue) -> list[str]:
             for template in filter(None, (root, *root.below.values()))
             for resource in template.resources.values()
             if resource.type == "AWS::CloudFormation::Stack"
-            if _KEY not in resource.secret_properties(any_attribute_is_secret)
         ]
+        # A URL becomes the name of a file, which is no secret.
+        hidden = [
+            str(each.value) for each in root.parameters.values() if each.hidden and each.value
+        ]
+        urls = [url for url in urls if not any(each in str(url) for each in hidden)]
     named = {url for url in urls if isinstance(url, str) and paths.is_url(url)}
     return sorted(url for url in named if not paths.find(goal.files, "", url))
