@@ -9,6 +9,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from tests.corpus.guesses import PUBLIC_ADDRESS
 from tests.support.project import PUBLIC_KEY
 
 _MISSING = re.compile(r"there is no ([\w ]+) named (['\"])(.*?)\2(?=;|$)")
@@ -79,6 +80,7 @@ class Furniture:
             name: id
             for (kind, name), id in self._ids.items()
             if _UUID.fullmatch(name) or kind in ("floating IP", "server group")
+            if name != PUBLIC_ADDRESS
         }
 
     def add(self, kind, name):
@@ -187,7 +189,10 @@ class Furniture:
         if not self._find("network", outside):
             self.add_all({("network", outside)})
         network = self._find("network", outside)
-        return self._post(f"{_NEUTRON}/floatingips", "floatingip", floating_network_id=network)
+        fields = {"floating_network_id": network, "project_id": self._world.place.project_id}
+        if name == PUBLIC_ADDRESS and outside == "public":
+            fields["floating_ip_address"] = name
+        return self._post(f"{_NEUTRON}/floatingips", "floatingip", self._admin, **fields)
 
     def _security_group(self, name):
         return self._post(f"{_NEUTRON}/security-groups", "security_group", name=name)

@@ -9,6 +9,7 @@ from uuid import UUID
 from heatproof.template.formats import FORMATS, format_fault
 from tests.support.project import PUBLIC_KEY
 
+PUBLIC_ADDRESS = "172.24.15.250"
 _PLACEHOLDER = re.compile(
     r"^PUT |^ASSIGN |GOES_HERE|"
     r"^normal or |^<.*>$|CHANGE.?ME|YOUR[ _-]|REPLACE[ _-]?ME|^TODO|^x{4,}",
@@ -43,7 +44,7 @@ _BY_NAME = (
     (rf"({_OUTSIDE}).*net(work)?|floating_(ip_)?pool", "public"),
     (r"net(work)?s?(_id|_name|_uuid)?_?\d*$", "private"),
     (r"router(_id|_name)?$", "router1"),
-    (r"float.*(ip|address)|^fip", "172.24.15.250"),
+    (r"float.*(ip|address)|^fip", PUBLIC_ADDRESS),
     (
         r"(^|_)(start|first|end|last)(_|$).*ip|(pool|range|ip|dhcp).*(start|end|first|last)$",
         "ADDRESS",
@@ -153,6 +154,7 @@ def guess_parameters(template, stated):
 
 
 _BY_COMPLAINT = {
+    "EIP must be": PUBLIC_ADDRESS,
     "must be an IP address": "10.0.0.{}",
     "must be a CIDR": "10.{}.0.0/24",
     "must be a list": "[]",

@@ -18,6 +18,7 @@ from heatproof.template.definitions import StackIdentity
 from heatproof.template.load import load
 from heatproof.template.parser import parse
 from heatproof.template.problems import InvalidTemplate, Problems
+from heatproof.template.stack_urls import may_compute_urls
 from tests.corpus.furniture import Furniture, missing_in
 from tests.corpus.guesses import better_guesses, guess_parameters
 from tests.resources.examples_swift import signal_once
@@ -56,16 +57,21 @@ def _plain(document):
     return plain if isinstance(plain := root and root.plain(), dict) else {}
 
 
-def goal_for(case):
+def _gathered(case, parameters):
+    given = [f"{name}={value}" for name, value in parameters.items()]
     with mock.patch.object(gather, "fetch", case.fetch):
-        given = [f"{name}={value}" for name, value in case.parameters.items()]
-        goal = gather.gather(str(case.path), list(map(str, case.environments)), given)
-    stated = {}
+        return gather.gather(str(case.path), list(map(str, case.environments)), given)
+
+
+def goal_for(case):
+    goal, stated = _gathered(case, case.parameters), {}
     for section in ("parameter_defaults", "parameters"):
         for document in goal.environments:
             stated |= _plain(document).get(section) or {}
-    return replace(
-        goal, parameters=guess_parameters(_plain(goal.template), stated) | case.parameters
+    parameters = guess_parameters(_plain(goal.template), stated) | case.parameters
+    is_named_by_guess = may_compute_urls(goal)
+    return (
+        _gathered(case, parameters) if is_named_by_guess else replace(goal, parameters=parameters)
     )
 
 
