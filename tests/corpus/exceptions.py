@@ -8,7 +8,12 @@ _OPENSHIFT = [
     f"openshift-origin/F19/hot-template/openshift-scalable-{kind}"
     for kind in ("cpu", "cpu-nbgears", "nbgears")
 ]
+NEED_DEFAULTS = (
+    *(f"{_HEAT}/hot/barbican/{name}.yaml" for name in ("container_generic", "order", "secret")),
+    *(f"{_HEAT}/{folder}/openshift.yaml" for folder in _OPENSHIFT),
+)
 PARAMETERS = {
+    "NeCTAR-RC-heat-templates/server_with_dns_record.yaml": {"zone": "example.org."},
     **{
         f"{_HEAT}/{folder}/openshift.yaml": {
             "asg_template_repo_address": f"{UPSTREAM}{folder}/nodeinstance.yaml"
@@ -43,12 +48,6 @@ EXCEPTIONS = {
     f"{_HEAT}/hot/software-config/example-templates/example-chef-template.yaml": Lack(
         "a map as its config", "config must be a map, not a list"
     ),
-    **{
-        f"{_HEAT}/{folder}/openshift.yaml": Lack(
-            "a property that its members need", "needs a value for its parameter 'public_net_id'"
-        )
-        for folder in _OPENSHIFT
-    },
     f"{_HEAT}/openshift-origin/centos65/highly-available/invalid/oso_ha.yaml": Lack(
         _LBAAS, "port_id is empty"
     ),

@@ -234,6 +234,9 @@ class Furniture:
         fields = {"protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN", "loadbalancer_id": balancer}
         return self._post(f"{octavia}/pools", "pool", name=name, **fields)
 
+    def _dns_zone(self, name):
+        return self._post("/dns/v2/zones", None, name=name, email="owner@example.org")
+
     def _in_keystone(self, name, kind):
         return self._post(f"/identity/v3/{kind}s", kind, self._admin, name=name)
 

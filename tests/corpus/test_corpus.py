@@ -1,9 +1,11 @@
 """Every valid template of the corpus whose types are all in the catalogue."""
 
+from pathlib import Path
+
 import pytest
 
 from heatproof.resources.catalogue import CATALOGUE
-from tests.corpus.exceptions import EXCEPTIONS, PARAMETERS, UPSTREAM
+from tests.corpus.exceptions import EXCEPTIONS, NEED_DEFAULTS, PARAMETERS, UPSTREAM
 from tests.corpus.runs import Case, run
 from tests.e2e.test_build import CORPUS, table
 
@@ -15,6 +17,7 @@ COPIES = {UPSTREAM: CORPUS / "openstack-heat-templates"}
 
 def case_of(row):
     environments = [CORPUS / name for name in row["env"].split(",") if name]
+    environments += [Path(__file__).with_name("defaults.yaml")] * (row["path"] in NEED_DEFAULTS)
     return Case(CORPUS / row["path"], environments, PARAMETERS.get(row["path"], {}), COPIES)
 
 
