@@ -23,8 +23,9 @@ class MixedFaults(Faults):
         """Any object that nothing else of the stack's uses, where its service has shown it."""
         world = self._world
         rows = [row for row in world.ledger() if row.alive and row.id]
-        used = {id for r in rows for id in world.catalogue[r.type].needs(r.properties, r.seen)}
-        used |= {id for r in rows for id in r.names.values()}  # Such as an image, only at first.
+        # What was only made from it counts too: a server keeps an image's id after it has gone.
+        used = str([(row.properties, row.names) for row in rows])
+        used += str([list(world.catalogue[r.type].needs(r.properties, r.seen)) for r in rows])
         paths = {path.rpartition("/")[2]: path for path in world.wire.paths if "?" not in path}
         rows = [r for r in rows if r.id in paths and r.id not in used and _is_object(world, r)]
         for row in self._random.sample(rows, min(len(rows), 3)):

@@ -83,11 +83,11 @@ class Loop(asyncio.AbstractEventLoop):
         self.held: list[Callback] | None = None  # While it is frozen, those that have come due.
         self._tasks: list[asyncio.Task[Any]] = []
 
-    def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Any:
+    def call_soon(self, callback: Any, *args: Any, **_: Any) -> Any:  # type: ignore[override]
         self._clock.ready.append(due := Callback(self, callback, args))
         return due
 
-    def call_later(self, delay: float, callback: Any, *args: Any, context: Any = None) -> Any:
+    def call_later(self, delay: float, callback: Any, *args: Any, **_: Any) -> Any:  # type: ignore[override]
         return self._clock.at(self._clock.time + delay, Callback(self, callback, args))
 
     def create_future(self) -> asyncio.Future[Any]:
