@@ -124,7 +124,7 @@ def test_an_untouched_stack_reports_nothing_and_a_deletion_is_repaired(type):
 
 
 @each_type
-def test_each_changed_property_is_reported_and_repaired(type):
+def test_each_changed_property_is_reported_and_repaired(type, record_property):
     example = EXAMPLES[type]
     for own, key, value in () if isinstance(CATALOGUE[type], Composite) else changes(type):
         bench = bench_of(
@@ -142,6 +142,7 @@ def test_each_changed_property_is_reported_and_repaired(type):
             in_place = is_done and bench.key() == row
         if not in_place or not lacking(bench, picture):
             continue  # It is no change that can be made to the object.
+        record_property("changed", key)
         differences = {
             one.property: one for each in check(world).resources for one in each.differences
         }
