@@ -92,7 +92,7 @@ class Trunk(NeutronType):
         subports = those_held(wanted, held)
         if extra := wanted and [each for each in held if each not in wanted]:
             undo = _change(row, "remove", [{"port_id": each["port"]} for each in extra])
-            subports = Pair(wanted, [*subports.found, *extra], undo)
+            subports = Pair(wanted, [*subports.found, *extra], _enable(row, body) or undo)
         return super().compare(row, body, world) | {"sub_ports": subports}
 
     def claims(self, properties: Properties, id: str | None) -> Iterable[Claim]:
