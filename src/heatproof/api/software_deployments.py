@@ -8,10 +8,11 @@ from heatproof.api.software_configs import Masking, short_text
 from heatproof.api.stack_views import timestamp
 from heatproof.api.targets import Target
 from heatproof.engine.report import ResourceReport
-from heatproof.engine.software import DEPLOYMENT, rows_by_alias
+from heatproof.engine.software import DEPLOYMENT, feeder_of, rows_by_alias
 from heatproof.model.objects import Object
 from heatproof.model.values import Json
 from heatproof.resources.heat.deployments import DEPLOYMENT_TYPES, server_alias, state_of
+from heatproof.resources.swift.feeds import closed_to_others
 from heatproof.store.reading import Found
 
 
@@ -85,6 +86,8 @@ async def create(call: Call) -> Reply:
     store, fields, server_id = call.service.store, _fields(call), short_text(call, "server_id")
     if not (fields["config_id"] and server_id):
         raise faults.bad_request("A deployment needs a config_id and a server_id.")
+    if feeder := feeder_of(store, call.project_id, server_id):
+        raise faults.bad_request(f"Server {server_id} {closed_to_others(feeder)}.")
     short_text(call, "stack_user_project_id", most=64)
     most = call.service.config.limits.software_deployments_per_project
     software_configs.check_room(call, DEPLOYMENT, most)

@@ -10,12 +10,13 @@ from random import Random
 import msgspec
 from msgspec.structs import replace
 
-from heatproof.engine.software import find_config
+from heatproof.engine.software import feeder_of, find_config
 from heatproof.engine.turns import Turns
 from heatproof.model.goal import Goal
 from heatproof.model.recent import Recent
 from heatproof.model.requests import (
     CATALOG,
+    FED_BY,
     OTHER_STACKS,
     SOFTWARE_CONFIGS,
     STACK_DOMAIN,
@@ -68,6 +69,8 @@ class Setting:
         if read.service == SOFTWARE_CONFIGS:
             config, _ = find_config(self.store, self.place.project_id, read.path.removeprefix("/"))
             return Reply(Outcome.OK, 200, config) if config else Reply(Outcome.NOT_FOUND, 404)
+        if read.service == FED_BY:
+            return Reply(Outcome.OK, 200, feeder_of(self.store, self.place.project_id, read.path))
         if read.service == CATALOG:
             return Reply(Outcome.OK, 200, await self.client.lack_of(read.path))
         if read.service == OTHER_STACKS:

@@ -4,6 +4,7 @@ from heatproof.model.objects import Object
 from heatproof.model.values import Json
 from heatproof.resources.heat import configs
 from heatproof.resources.heat.deployments import DEPLOYMENT_TYPES
+from heatproof.resources.swift import feeds
 from heatproof.store.reading import Found
 from heatproof.store.store import Store
 
@@ -24,6 +25,12 @@ def rows_by_alias(store: Store, project_id: str, alias: str) -> list[Found]:
     ids = {each.stack_id for each in found}
     ours = {id for id in ids if store.stack(id).place.project_id == project_id}
     return [each for each in found if each.stack_id in ours]
+
+
+def feeder_of(store: Store, project_id: str, server_id: str) -> str | None:
+    """The name of the stack that alone can give the server deployments, as it polls Swift."""
+    found = rows_by_alias(store, project_id, feeds.alias(server_id))
+    return store.stack(found[0].stack_id).name if found else None
 
 
 def find_config(store: Store, project_id: str, id: str) -> tuple[Json, str | None]:

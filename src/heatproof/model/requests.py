@@ -10,6 +10,7 @@ from heatproof.model.values import Json
 STACK_DOMAIN, SOFTWARE_CONFIGS = "stack domain", "software config"
 CATALOG = "catalog"  # The path is a service. The reply is why it cannot be used, or null.
 OTHER_STACKS = "other stacks"  # The store again: the links of the project's other stacks.
+FED_BY = "fed by"  # And again. The path is a server, and the reply is `engine.software.feeder_of`.
 OBJECT_STORE = "object-store"
 
 

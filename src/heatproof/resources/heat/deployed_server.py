@@ -7,6 +7,7 @@ from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Attribute, attributes, name_of
 from heatproof.resources.heat import signals, transports
+from heatproof.resources.swift import feeds
 from heatproof.resources.world import Noting, World
 from heatproof.template.schema import UPDATE, Map, String
 
@@ -35,6 +36,9 @@ class DeployedServer(transports.Signalling):
 
     def parts(self, properties: Properties, world: World) -> list[tuple[str, Properties]]:
         return transports.polling_parts(properties, world)
+
+    def aliases(self, row: Object) -> tuple[str, ...]:
+        return (*super().aliases(row), *feeds.aliases(row))
 
     def needs_address(self, properties: Properties) -> bool | None:
         return not transports.uses_swift(properties)

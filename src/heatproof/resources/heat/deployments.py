@@ -79,9 +79,15 @@ def _actions(row: Object, source: Json) -> list[str]:
     return list(row.properties["actions"])
 
 
+def _refuse_closed_server(row: Object, world: World) -> None:
+    if why := feeds.why_closed(server_id := row.properties["server"], world):
+        raise Refusal(f"server {server_id} {why}")
+
+
 def _new_run(row: Object, action: str, source: Json, world: World) -> Json:
     if action not in _actions(row, source):
         return None
+    _refuse_closed_server(row, world)
     number = row.data.get("run", {}).get("number", 0) + 1
     config_id = uuid.uuid5(uuid.UUID(row.data[signals.ACCESS_KEY]), str(number))
     waits = row.properties["signal_transport"] != "NO_SIGNAL"
@@ -117,6 +123,8 @@ def _refuse_deaf_server(row: Object, world: World) -> None:
 
 
 def _why_not_there(server_id: str, world: World) -> str | None:
+    if why := feeds.why_closed(server_id, world):
+        return why
     row = world.ours(server_id)
     if row and row.alive and feeds.is_lost(row, world):
         return "no longer has its container in Swift"
@@ -174,6 +182,7 @@ class SoftwareDeployment(transports.Signalling):
         if self.needs_address(row.properties):
             signals.require_site(row, world)
         _refuse_deaf_server(row, world)
+        _refuse_closed_server(row, world)
         return None
 
     def created_id(self, row: Object, reply: Json) -> str:

@@ -40,6 +40,7 @@ from heatproof.resources.nova import (
     server_schema,
     user_data,
 )
+from heatproof.resources.swift import feeds
 from heatproof.resources.world import Refusal, Waiting, World, require
 from heatproof.template.schema import REPLACE, OnChange
 
@@ -98,7 +99,7 @@ class Server(CloudType):
         return signals.new_keys(random) if polling.is_asked(properties) else {}
 
     def aliases(self, row: Object) -> tuple[str, ...]:
-        return signals.aliases(row)
+        return (*signals.aliases(row), *feeds.aliases(row))
 
     def metadata(self, row: Object, world: World) -> Json:
         if not polling.is_asked(row.properties):

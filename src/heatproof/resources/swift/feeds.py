@@ -2,15 +2,17 @@
 
 The box writes the object when the server's own metadata changes, and each deployment does when its
 run does. All write the whole of it, and look again afterwards, so the order is of no account.
+Only the server's stack has the lease under which to do so, so other deployments are refused.
 """
 
+import hashlib
 import json
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from heatproof.model.objects import Object
-from heatproof.model.requests import OBJECT_STORE, Request
+from heatproof.model.requests import FED_BY, OBJECT_STORE, Read, Request
 from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import ResourceType, id_of
@@ -49,6 +51,33 @@ def part(properties: Properties) -> tuple[str, Properties]:
 
 def url(feed: Object) -> str:
     return boxes.temp_url(feed, "GET", feed.properties["object"])
+
+
+def alias(server_id: str) -> str:
+    return f"fed {hashlib.sha256(server_id.encode()).hexdigest()}"
+
+
+def aliases(server: Object) -> tuple[str, ...]:
+    given = server.properties
+    asks = given.get("user_data_format", "SOFTWARE_CONFIG") == "SOFTWARE_CONFIG"
+    polls = asks and given.get("software_config_transport") == "POLL_TEMP_URL"
+    return (alias(server.id),) if server.id and polls and not server.external else ()
+
+
+def closed_to_others(stack_name: str) -> str:
+    return (
+        f"uses POLL_TEMP_URL, which carries only the deployments of its own stack, {stack_name}; "
+        "put the deployment there, or give the server another software_config_transport"
+    )
+
+
+def why_closed(server_id: str, world: World) -> str | None:
+    """If the server polls a feed of another stack's."""
+    ours = world.ours(server_id)
+    if ours and ours.alive and not ours.external:
+        return None
+    feeder = world.fetch(Read(FED_BY, server_id))
+    return closed_to_others(feeder) if feeder and feeder != world.stack.name else None
 
 
 def _feed_of(server: Object, world: World) -> Object | None:
