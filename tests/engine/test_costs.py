@@ -57,6 +57,18 @@ def test_objects_are_found_among_more_than_a_page_of_newer_ones(world):
     assert world.writes == []
 
 
+def test_volumes_that_no_list_shows_are_not_taken_for_gone():
+    """As when an admin deletes another project's stack."""
+    world = World(user="admin", delay_s=30)
+    done(world.up(hot({name: resource("Volume", size=1) for name in "abc"})))
+    volumes, left = world.cloud.tables["volumes"], []
+    for volume in volumes.values():
+        volume["project_id"] = "another"
+    world.on_step = lambda _: left.append(len(volumes))
+    done(world.down())
+    assert left[-1] == 0
+
+
 @pytest.mark.parametrize("shape", [templates.gated, templates.group, templates.chain])
 def test_a_resource_that_does_nothing_costs_a_few_rows_and_no_commit_of_its_own(shape):
     def statements(count):

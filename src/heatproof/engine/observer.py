@@ -35,6 +35,7 @@ class Observer:
         self._in_flight: set[Read] = set()
         self._listing = Counter[Collection]()
         self._crowded: set[Collection] = set()  # A page of these shows mostly others' objects.
+        self._ever_listed: set[Read] = set()  # An admin's list lacks another project's objects.
         self.due_at = math.inf  # When the reads that are being gathered have to go.
         self.read_s = 0.0  # How long reads have taken lately.
 
@@ -92,9 +93,11 @@ class Observer:
             self._crowded.add(collection)
         for read in reads:
             if body := found.get(batching.id_in(read)):
+                self._ever_listed.add(read)
                 self._arrived(read, tick, Reply(Outcome.OK, 200, {collection.member: body}))
         for read in missed:
-            if listed is not None and not is_full and batching.is_gone(read, self._facts):
+            has_left = listed is not None and not is_full and read in self._ever_listed
+            if has_left and batching.is_gone(read, self._facts):
                 self._arrived(read, tick, Reply(Outcome.NOT_FOUND, 404))
             else:
                 self._start_one(read)
