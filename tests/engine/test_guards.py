@@ -10,7 +10,7 @@ from heatproof.engine.foresight import checked_plan
 from heatproof.engine.requests import Options
 from heatproof.model.errors import BadInput, HeatproofError
 from heatproof.model.stacks import EVERYTHING, Action
-from tests.engine.kit import attr, done, hot, ref, resource, server, writes
+from tests.engine.kit import attr, done, hot, param, ref, resource, server, writes
 from tests.engine.test_history import roll_back, why
 from tests.engine.test_scaling import ids, site
 from tests.simulation import picture as pictures
@@ -197,6 +197,33 @@ def test_a_saved_plan_is_refused_if_the_cloud_has_changed(world, method, body, w
     with pytest.raises(HeatproofError, match=words):
         apply(world, saved)
     assert writes(world) == []
+
+
+@pytest.mark.parametrize("key", ["version", "last_updated", "status"])
+def test_a_saved_plan_is_refused_whatever_the_changed_metadata_is_called(world, key):
+    world.up(template := hot({"a": VOLUME}))
+    saved = save(world, template)
+    path = f"/volume/v3/volumes/{world.physical_ids()['a']}/metadata"
+    assert world.api("POST", path, {"metadata": {key: "2"}})[0] == 200
+    with pytest.raises(HeatproofError, match="a: metadata changed"):
+        apply(world, saved)
+
+
+def test_a_plan_shows_no_hidden_value_as_an_id_or_in_a_problem(world):
+    def goal(**more):
+        inner = hot({"key": resource("KeyPair", name=param("a")), **more})
+        inner["parameters"] = {name: {"type": "string", "hidden": True} for name in "ab"}
+        outer = hot({"inner": resource("inner.yaml", a="SECRET-key", b="SECRET-image")})
+        return goal_of(outer, files={"inner.yaml": inner})
+
+    done(world.up(goal()))
+    done(world.up(goal()))
+    assert "SECRET" not in str(world.plan)
+    with pytest.raises(HeatproofError, match="there is no image"):
+        world.up(lacking := goal(vm=server(image=param("b"))))
+    assert "SECRET" not in str(world.plan)
+    assert "there is no image" in unplanned(world, lacking).operation.reason
+    assert "SECRET" not in str([world.events(), why(world)])
 
 
 def test_a_saved_plan_is_refused_for_another_project(world):

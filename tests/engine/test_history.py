@@ -13,6 +13,8 @@ from heatproof.model.errors import BadInput, HeatproofError
 from heatproof.model.goal import Document, Goal
 from heatproof.resources.catalogue import CATALOGUE
 from tests.engine.kit import done, hot, resource, server
+from tests.engine.test_scaling import group, site
+from tests.simulation.serving import signal
 from tests.simulation.world import goal_of
 
 OUTER = """\
@@ -121,6 +123,7 @@ heat_template_version: 2021-04-16
 parameters:
   size: {{type: number}}
   passed_on: {{type: string}}
+  users: {{type: json, hidden: true, default: {{name-{n}-SECRET: true}}}}
   key:
     type: string
     hidden: true
@@ -152,7 +155,7 @@ resources:
     difference = compare(world.store, world.stack, CATALOGUE, 1, 2)
     assert "SECRET" not in msgspec.json.encode(difference).decode()
     assert {each.name: each.new for each in difference.parameters} == {
-        "size": 2, "key": "******", "passed_on": "******"
+        "size": 2, "key": "******", "passed_on": "******", "users": "******"
     }  # fmt: skip
     changed = {f.name: [line for line in f.diff if line[0] in "+-"] for f in difference.files}
     assert changed == {"outer.yaml": ["-# public 1", "+# public 2"], "env.yaml": [], "key.pem": []}
@@ -168,6 +171,15 @@ def test_why_finds_the_root_cause_inside_a_group(world, rolls_back):
     assert [(each.resource, each.line) for each in cause.through] == [("tier", 3), ("tier/0", 7)]
     assert cause.request_id.startswith("req-")
     assert cause.advice
+
+
+def test_why_looks_past_scaling_for_the_failure_that_a_cancel_undid(world):
+    web = group(resource("None"))
+    world.up(site(web))
+    world.up(site(web, bad=resource("TestResource", fail=True)))
+    done(signal(world, "up"))
+    done(world.cancel())
+    assert [each.resource for each in why(world).failures] == ["bad"]
 
 
 def test_why_tells_what_an_engine_waits_for_and_that_it_has_died(world):

@@ -1,5 +1,7 @@
 """The dashboard in `serve`: logins, projects, policy and other sites."""
 
+import json
+
 import pytest
 
 from tests.support.api import send
@@ -92,6 +94,15 @@ def test_only_the_dashboards_own_pages_can_act(served, project, heat):
     policy = send("GET", f"{served.url}/ui/").headers["content-security-policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy
     assert send("GET", f"{served.url}/ui/..%2Fguard.py").status == 404
+
+
+def test_a_number_that_a_nested_stack_hides_is_not_shown(served, project, heat):
+    inner = hot({}, parameters={"pin": {"type": "number", "hidden": True}})
+    template = hot({"a": {"type": "inner.yaml", "properties": {"pin": 98765}}})
+    path = heat.create(template, files={"inner.yaml": json.dumps(inner)})
+    stack, visitor = f"stacks/{id_of(path)}", member(served, project)
+    [nested] = visitor.get(f"{stack}/resources")["resources"]
+    assert visitor.get(f"{stack}/resources/{nested['key']}")["properties"] == {"pin": "******"}
 
 
 def test_polls_secrets_and_the_way_back(served, project, heat):

@@ -96,6 +96,7 @@ def _redacted(plan: Preview, graph: Graph, facts: Facts) -> Preview:
         note.resource = redact(note.resource)  # Which also makes it fit for a terminal.
     for entry in plan.resources:
         entry.reason = redact(entry.reason)
+        entry.physical_id = redact.value(entry.physical_id)  # A keypair's is its name.
         for change in entry.changes:
             change.old, change.new = redact.value(change.old), redact.value(change.new)
     return plan

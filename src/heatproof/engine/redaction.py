@@ -6,7 +6,7 @@ The cloud's errors can quote what we sent, so secrets are also removed by their 
 import re
 
 from heatproof.model.objects import Object
-from heatproof.model.values import Json
+from heatproof.model.values import Json, Unknown
 from heatproof.plan.graph import Graph
 from heatproof.resources.base import ResourceType
 
@@ -17,11 +17,18 @@ _SHORT = 6  # A secret shorter than this is removed only where it stands alone.
 class Redactor:
     def __init__(self) -> None:
         self._secrets: set[str] = set()
+        self._hidden: list[Json] = []
+        self._learnt = 0  # Of those.
 
     def learn_goal(self, graph: Graph) -> None:
-        for parameter in graph.template.parameters.values() if graph.template else ():
-            if parameter.hidden:
-                self.learn(parameter.value)
+        """With the hidden parameters of nested stacks, even those that are expanded later."""
+        if graph.hidden_values is not self._hidden:
+            self._catch_up()
+            self._hidden, self._learnt = graph.hidden_values, 0
+
+    def _catch_up(self) -> None:
+        self.learn(self._hidden[self._learnt :])
+        self._learnt = len(self._hidden)
 
     def learn_row(self, kind: ResourceType, row: Object) -> None:
         """Of a structure that draws on a secret, only the secret's own value is known to be one."""
@@ -38,7 +45,7 @@ class Redactor:
         if isinstance(value, dict | list):
             for each in value.values() if isinstance(value, dict) else value:
                 self.learn(each)
-        elif value is not None and not isinstance(value, bool) and (text := str(value).strip()):
+        elif not isinstance(value, bool | Unknown | None) and (text := str(value).strip()):
             self._secrets |= {text, " ".join(text.split()), repr(text)[1:-1]}
 
     def value(self, value: Json) -> Json:
@@ -47,6 +54,7 @@ class Redactor:
         if isinstance(value, list):
             return [self.value(each) for each in value]
         if isinstance(value, str) and value:
+            self._catch_up()
             for secret in sorted((s for s in self._secrets if s in value), key=len, reverse=True):
                 edge = r"(?<![\w.-]){}(?![\w-])" if len(secret) < _SHORT else "{}"
                 value = re.sub(edge.format(re.escape(secret)), "******", value)

@@ -30,6 +30,7 @@ _RESTLESS = re.compile(
     r"|request.id|bytes.used|(object|container).count|^(date|links|version|state|state_reason)$",
     re.IGNORECASE,
 )
+_USERS_MAPS = ("metadata", "extra_specs", "specs")  # Their keys may sound like anything.
 _STEADY_STATUS = ("compute", "volume")  # A port's follows its agent, some time after a change.
 _PLAN, _NAMES, _THERE = "$plan", "$names", "$there"
 _MOST_TOLD = 10
@@ -130,7 +131,8 @@ async def _sights(setting: Setting, stack: Stack, plan: Preview) -> Sights:
             raise HeatproofError(f"{row.resource}: {error}")
         body, collection = results[key].value, setting.catalogue[row.type].collection
         ignored = () if collection and collection.service in _STEADY_STATUS else ("status",)
-        fields = _steady(body, ignored) if isinstance(body, dict) else {}
+        given = {key for each in row.properties.values() if isinstance(each, dict) for key in each}
+        fields = _steady(body, ignored, given) if isinstance(body, dict) else {}
         aspects = {name: _digest(value) for name, value in fields.items()}
         aspects |= {_THERE: ""} if body is not None else {}
         sights.setdefault(row.resource, {}).update({f"{key} {k}": v for k, v in aspects.items()})
@@ -147,13 +149,16 @@ def _reader(row: Object) -> Callable[[Context], Json]:
     return read
 
 
-def _steady(value: Json, ignored: tuple[str, ...]) -> Json:
-    """Services list things in no fixed order."""
+def _steady(value: Json, ignored: tuple[str, ...], given: set[str]) -> Json:
+    """Services list things in no fixed order. `given` are the keys that the template chose."""
     if isinstance(value, dict):
-        kept = (key for key in value if key not in ignored and not _RESTLESS.search(key))
-        return {key: _steady(value[key], ignored) for key in kept}
+        return {
+            key: each if key in _USERS_MAPS else _steady(each, ignored, given)
+            for key, each in value.items()
+            if key in given or "-meta-" in key or not (key in ignored or _RESTLESS.search(key))
+        }
     if isinstance(value, list):
-        return sorted(_digest(_steady(each, ignored)) for each in value)
+        return sorted(_digest(_steady(each, ignored, given)) for each in value)
     return value
 
 

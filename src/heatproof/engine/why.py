@@ -105,6 +105,8 @@ class _Inquiry:
             operation.stopping or operation.progress is Progress.FAILED
         ):
             undone = self._store.operation(stack.id, operation.number - 1)
+            while undone.scope:  # A group may have scaled between the failure and the cancel.
+                undone = self._store.operation(stack.id, undone.number - 1)
             return undone, *outcome_of(undone, operation)
         return operation, *outcome_of(operation, None)
 

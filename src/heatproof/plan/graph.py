@@ -62,6 +62,10 @@ class Graph:
         self.expansions: dict[Hashable, tuple[object, Graph | None]] = (
             outer.graph.expansions if outer else {}
         )
+        # Likewise. It grows as the tree is expanded.
+        self.hidden_values: list[Json] = outer.graph.hidden_values if outer else []
+        parameters = template.parameters.values() if template else ()
+        self.hidden_values += [each.value for each in parameters if each.hidden]
         nodes = {}
         for name, definition in (template.resources if template else {}).items():
             kind = _TEMPLATE_RESOURCE if definition.is_template else catalogue[definition.type]

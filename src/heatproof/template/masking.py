@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import asdict, replace
+
 from heatproof.model.goal import Document
 from heatproof.model.values import Json
 from heatproof.template.nodes import Node
@@ -97,6 +99,7 @@ class Masking:
             elif key == "get_file":
                 self._files.add(str(item.value).rpartition("/")[2])
             elif key not in _NAMES_RESOURCE:
+                yield replace(item, **asdict(item.label) | {"value": None})  # The key tells too.
                 yield from self._literals(item)
 
 

@@ -13,6 +13,7 @@ from heatproof.installed import CATALOGUE
 from heatproof.model.objects import Object
 from heatproof.model.recent import Recent
 from heatproof.model.stacks import Action
+from heatproof.model.values import Json
 from heatproof.resources.heat.composite import Composite
 from heatproof.template.problems import MASK
 from heatproof.web.outlines import outline_of
@@ -87,6 +88,13 @@ async def index(viewer: Viewer, id: str) -> Reply:
     return Reply(200, body, _JSON)
 
 
+def _without(hidden: set[str], value: Json) -> Json:
+    """By name, since a number or a map is not found by its value."""
+    if isinstance(value, dict):
+        return {k: MASK if k in hidden else _without(hidden, each) for k, each in value.items()}
+    return value
+
+
 async def show(viewer: Viewer, id: str, key: str) -> Reply:
     stack = viewer.stack(id)
     if (row := viewer.store.object(id, key)) is None:
@@ -97,6 +105,8 @@ async def show(viewer: Viewer, id: str, key: str) -> Reply:
         if name[:1] != "$" and value not in (None, "", [], {})
     }
     if isinstance(CATALOGUE.get(row.type), Composite):  # Theirs may be hidden further down.
-        properties = Inspection(viewer.offline(stack), stack).redact_parameters.value(properties)
+        inspection = Inspection(viewer.offline(stack), stack)
+        properties = _without(inspection.hidden_parameters, properties)
+        properties = inspection.redact_parameters.value(properties)
     names = {each: name.partition("/")[2] for name, each in row.names.items()}
     return Reply(200, {"properties": properties, "names": {} if row.secret else names})
