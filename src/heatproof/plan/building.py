@@ -55,7 +55,8 @@ def build(context: Context, node: Node, after: tuple[str, ...]) -> list[Step] | 
     if steps:
         return steps
     ids = [part.row.id if part.row else None for part in choice.parts]
-    step = _retarget(row, node.kind.wire(choice.want, ids) | choice.wiring)
+    wired = {} if row.external else node.kind.wire(choice.want, ids)
+    step = _retarget(row, wired | choice.wiring)
     if (
         isinstance(node.kind, Composite)
         and row.id
