@@ -6,8 +6,9 @@ import pytest
 
 from heatproof.model.stacks import Action
 from heatproof.rig.bench import give_site
-from tests.engine.kit import done, hot, ref, resource, writes
+from tests.engine.kit import attr, done, hot, ref, resource, writes
 from tests.simulation import serving
+from tests.simulation.guests import heat
 
 HOOK = "http://alarms.test/hook"
 QUERY = '{"=": {"server_group": "a"}}'
@@ -90,3 +91,26 @@ def test_an_action_that_names_nothing_is_refused(world):
     stack = world.up(hot({"it": alarm(alarm_actions=["up"])}))
     assert "'up' is neither a URL nor a scaling policy" in stack.operation.reason
     assert not world.cloud.tables["alarms"]
+
+
+@pytest.mark.parametrize(
+    ("url", "hidden"),
+    [
+        (attr("policy", "alarm_url"), "&Signature=******"),
+        (ref("handle"), "temp_url_sig=******&"),
+        ("http://0123abcd:delete@alarms.test/", "//******:delete@"),
+    ],
+)
+@pytest.mark.exhaustive
+def test_an_error_that_quotes_an_action_leaves_out_its_secret(world, url, hidden):
+    give_site(world)
+    scaling = {"auto_scaling_group_id": ref("group"), "adjustment_type": "exact_capacity"}
+    resources = {
+        "group": heat("AutoScalingGroup", min_size=0, max_size=1, resource=resource("None")),
+        "policy": heat("ScalingPolicy", scaling_adjustment=1, **scaling),
+        "handle": heat("SwiftSignalHandle"),
+        "it": alarm(alarm_actions=[{"list_join": ["", ["trusts+", url]]}]),
+    }
+    assert hidden in world.up(hot(resources)).operation.reason
+    quoting = [event.reason for event in world.events() if "trusts+" in event.reason]
+    assert quoting and all(hidden in reason for reason in quoting)

@@ -12,6 +12,8 @@ from heatproof.resources.base import ResourceType
 
 LONGEST_MESSAGE = 1000
 _SHORT = 6  # A secret shorter than this is removed only where it stands alone.
+# What lets the holder of a URL signal, or use a trust. It is derived, so no row has its value.
+_IN_URL = re.compile(r"(?<=[?&]Signature=)[\w%+/=]+|(?<=temp_url_sig=)\w+|(?<=://)\w+(?=:delete@)")
 
 
 class Redactor:
@@ -61,5 +63,6 @@ class Redactor:
         return value
 
     def __call__(self, message: str) -> str:
-        line = "".join(filter(str.isprintable, " ".join(self.value(message).split())))
+        words = _IN_URL.sub("******", self.value(message)).split()
+        line = "".join(filter(str.isprintable, " ".join(words)))
         return line if len(line) <= LONGEST_MESSAGE else line[: LONGEST_MESSAGE - 3] + "..."
