@@ -261,3 +261,10 @@ def test_a_named_feed_passes_to_the_servers_successor(world, swift):
         assert done(world.up(deployed("a", user_data=user_data, **where))) == {"result": "A"}
         assert "my/vm" in swift.objects() and "feed" in swift.containers()
     assert [action for _, action in swift.applied][:2] == ["CREATE a", "CREATE a"]
+
+
+@pytest.mark.parametrize("where", ["X-Container-Meta", "X-Account-Meta"])
+def test_a_key_for_temporary_urls_stays_out_of_plans(world, where):
+    for key in ("sesame-1", "sesame-2"):
+        done(world.up(container(**{where: {"Temp-URL-Key": key}})))
+        assert where in repr(world.plan) and "sesame" not in repr(world.plan)

@@ -36,6 +36,8 @@ class Node:
 
     def find_secrets(self) -> None:
         declared = [key for key, each in (self.kind.properties or {}).items() if each.secret]
+        if self.given and isinstance(self.given.evaluated, dict):
+            declared += self.kind.secrets_among(self.given.evaluated)
         self.secret = tuple(
             sorted({*declared, *self.definition.secret_properties(self.graph.is_secret)})
         )

@@ -128,6 +128,10 @@ class ResourceType:
     def mistakes(self, properties: Properties) -> Mistakes:
         return ()
 
+    def secrets_among(self, given: Properties) -> Iterable[str]:
+        """The properties that are secret by what they hold. `given` is as it was written."""
+        return ()
+
     def provides(self, properties: Properties) -> Iterable[Hashable]:
         """With `awaits`, the orderings that hold without `depends_on`.
 

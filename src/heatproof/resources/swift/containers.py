@@ -17,6 +17,7 @@ _ACCOUNT = "X-Account-Meta"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _REFERRER = re.compile(r"\.(?:r|ref|referr?er)\s*:\s*(-?)\s*(?:\*(?=.)\s*)?")
+_KEY = re.compile("temp.url.key", re.IGNORECASE)
 _WHERE = {
     "DomainName": Attribute(read=lambda row, body, _: urlsplit(body["url"]).hostname, follows=()),
     "WebsiteURL": Attribute(read=lambda row, body, _: body["url"], follows=()),
@@ -98,6 +99,9 @@ class Container(_Declared):
             yield from _unsendable(key, [(key, properties.get(key))])
         for key in ("X-Container-Meta", _ACCOUNT):
             yield from _unsendable(key, _items(properties.get(key)))
+
+    def secrets_among(self, given: Properties) -> Iterable[str]:
+        return [key for key in ("X-Container-Meta", _ACCOUNT) if _KEY.search(str(given.get(key)))]
 
     def headers(self, properties: Properties, row: Object) -> dict[str, str]:
         given = {key.lower(): value for key, value in properties.items()}
