@@ -123,3 +123,11 @@ def test_a_mistake_is_refused_before_anything_is_built(world, it, reason):
     with pytest.raises(HeatproofError, match=reason):
         world.up(hot({"it": it}))
     assert world.writes == []
+
+
+@exhaustive
+def test_what_a_template_leaves_empty_is_not_sent_to_barbican(world):
+    empty = barbican("Secret", name="db", payload="", algorithm="", mode="", bit_length=0)
+    done(world.up(hot({"it": empty}), mishaps={1: "lost reply"}))
+    [secret] = rows(world, "secrets")
+    assert "_secret" not in secret and secret["bit_length"] is None

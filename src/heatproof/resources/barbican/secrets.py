@@ -80,16 +80,17 @@ class Secret(BarbicanType):
                 yield "payload_content_encoding", "the payload is not base64"
 
     def fields(self, row: Object) -> Properties:
-        typed = {"payload_content_type": _TEXT} if "payload" in row.properties else {}
-        return typed | super().fields(row)
+        """Barbican refuses an empty payload and no bits, where a template means "none"."""
+        given = {key: value for key, value in super().fields(row).items() if value}
+        return ({"payload_content_type": _TEXT} if "payload" in given else {}) | given
 
     def is_as_asked(self, row: Object, found: Json, world: World) -> bool:
         keys = ("secret_type", "algorithm", "bit_length", "mode")
-        fits = all(found.get(key) == row.properties.get(key) for key in keys)
+        fits = all(found.get(key) == (row.properties.get(key) or None) for key in keys)
         return fits and payload_of(found["secret_ref"], world) == _as_read(row.properties)
 
     def delete_loses(self, row: Object) -> str | None:
-        return None if "payload" in row.properties else "any payload that it was given is lost"
+        return None if row.properties.get("payload") else "any payload that it was given is lost"
 
 
 def _generated(name: str) -> Attribute:
