@@ -202,3 +202,32 @@ def test_a_stacks_parameters_are_not_a_template_resources_properties(world):
     stack = resource("AWS::CloudFormation::Stack", TemplateURL="a.yaml", Parameters={"p": {"a": 1}})
     outputs = done(world.up(goal({"it": stack}, {"o": attr("it", "Outputs.o")}, a=inner)))
     assert outputs == {"o": "{'a': 1}"}
+
+
+@pytest.mark.exhaustive
+def test_a_range_from_port_0_is_all_ports_and_icmp_keeps_its_type_0(world):
+    rules = [{"IpProtocol": each, "FromPort": 0, "ToPort": 255} for each in ("UDP", "icmp")]
+    group = ec2("SecurityGroup", GroupDescription="web", SecurityGroupIngress=rules)
+    done(world.up(hot({"group": group})))
+    made = rows(world, "security_group_rules", port_range_max=255)
+    assert {row["protocol"]: row["port_range_min"] for row in made} == {"udp": 1, "icmp": 0}
+
+
+def listening(*ports):
+    listeners = [BALANCER["Listeners"][0] | {"LoadBalancerPort": port} for port in ports]
+    given = BALANCER | {"Listeners": listeners}
+    return resource("AWS::ElasticLoadBalancing::LoadBalancer", **given)
+
+
+@pytest.mark.parametrize(
+    ("it", "reason"),
+    [
+        (ec2("SecurityGroup", GroupDescription="", SecurityGroupIngress=[tcp(-22)]), "from -1 to"),
+        (listening(80, "80"), "the same LoadBalancerPort"),
+        (listening(65536), "from 1 to 65535"),
+    ],
+)
+@pytest.mark.exhaustive
+def test_a_port_that_cannot_be_meant_is_refused(world, it, reason):
+    with pytest.raises(HeatproofError, match=reason):
+        world.up(hot({"it": it}))

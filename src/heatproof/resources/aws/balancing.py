@@ -16,6 +16,7 @@ from heatproof.resources.aws.provided import Provided
 from heatproof.resources.base import Attribute, Mistakes, attributes
 from heatproof.resources.collections import SERVERS
 from heatproof.resources.heat.composite import Inside, Site
+from heatproof.resources.nova.server_schema import entries
 from heatproof.resources.world import World, require
 from heatproof.template.schema import UPDATE, Integer, List, Map, String
 
@@ -75,6 +76,12 @@ class LoadBalancer(Provided):
             yield "HealthCheck", "Interval cannot be shorter than Timeout"
         if properties["Listeners"] == []:
             yield "Listeners", "a load balancer needs a listener"
+        listeners = list(filter(is_known, entries(properties, "Listeners")))
+        ports = [each["LoadBalancerPort"] for each in listeners]
+        if len(set(ports)) < len(ports):
+            yield "Listeners", "two listeners cannot have the same LoadBalancerPort"
+        if not all(0 < port < 65536 for port in (*ports, *(e["InstancePort"] for e in listeners))):
+            yield "Listeners", "a port must be from 1 to 65535"
 
     def wiring(
         self,

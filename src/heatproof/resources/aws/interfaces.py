@@ -62,6 +62,7 @@ def _network_of(row: Object) -> Json:
 
 _DIRECTIONS = {"SecurityGroupIngress": "ingress", "SecurityGroupEgress": "egress"}
 _PORTS = {"FromPort": "port_range_min", "ToPort": "port_range_max"}
+_WITH_PORTS = ("tcp", "udp", "6", "17")
 _RULE = Map(
     {
         "IpProtocol": String(doc="`-1` is any."),
@@ -75,7 +76,7 @@ _RULE = Map(
 
 
 def _is_port(value: Json) -> bool:
-    return bool(re.fullmatch(r"-?[0-9]{1,5}", str(value).strip())) and int(value) < 65536
+    return bool(re.fullmatch(r"-1|[0-9]{1,5}", str(value).strip())) and int(value) < 65536
 
 
 def _source_group(given: Json) -> Json:
@@ -89,6 +90,8 @@ def _as_rule(given: Json, direction: str) -> Json:
     ports = {field: int(given[key]) for key, field in _PORTS.items() if _is_port(given.get(key))}
     if given.get("IpProtocol") == "-1":
         ports = {}
+    elif ports.get("port_range_min") == 0 and str(given.get("IpProtocol")).lower() in _WITH_PORTS:
+        ports["port_range_min"] = 1  # 0 to 65535 is the usual "all", and Neutron refuses port 0.
     if group := _source_group(given):
         rule |= {"remote_mode": "remote_group_id", "remote_group_id": group}
     else:
@@ -115,7 +118,7 @@ class AwsSecurityGroup(Translated):
         for key in _DIRECTIONS:
             for rule in filter(is_known, entries(properties, key)):
                 if not all(_is_port(rule[port]) for port in _PORTS if rule.get(port) is not None):
-                    yield key, "FromPort and ToPort must be whole numbers below 65536"
+                    yield key, "FromPort and ToPort must be whole numbers from -1 to 65535"
                 # With no ports Heat drops the CIDR, so templates may give both.
                 if _cidr(rule) and _source_group(rule) and any(map(rule.get, _PORTS)):
                     yield key, "a rule cannot have both CidrIp and a source group"
