@@ -111,6 +111,7 @@ def test_an_order_gives_its_keys_and_hides_its_pass_phrase(world):
     [
         (resource("OS::Designate::Zone", name="a.b."), "email is required"),
         (records(zone="other.org."), "no DNS zone named"),
+        (records(type="TXT", records=[None]), "each record has to be text"),
         (barbican("Secret", payload_content_type="text/plain"), "needs a payload"),
         (barbican("Order", type="key", algorithm="aes"), "needs algorithm and bit_length"),
         (barbican("Order", type="certificate", mode="cbc"), "takes no mode"),

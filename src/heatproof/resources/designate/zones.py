@@ -126,6 +126,13 @@ class RecordSet(_Designate):
     cleared = {"ttl": None}
     name_limit = _LONGEST_LABEL
 
+    def mistakes(self, properties: Properties) -> Mistakes:
+        records = properties["records"]
+        for each in records if isinstance(records, list) else ():
+            if each is None or isinstance(each, dict | list):
+                yield "records", "each record has to be text"
+                break
+
     def home(self, row: Object) -> Collection:
         zone = row.properties.get("zone")
         return _records_of(zone) if zone else self.collection
