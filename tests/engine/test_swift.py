@@ -254,6 +254,28 @@ def test_deployments_run_through_swift_alone(world, swift, kill):
 
 
 @exhaustive
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"deployment_swift_data": {"object": "new"}},
+        {"software_config_transport": "POLL_SERVER_CFN"},
+    ],
+)
+def test_a_guest_keeps_the_place_that_it_polls_until_it_is_replaced(world, swift, change):
+    def polling(**vm):
+        given = {"software_config_transport": "POLL_TEMP_URL", **vm}
+        return hot({"vm": server(user_data_format="SOFTWARE_CONFIG", **given)})
+
+    done(world.up(polling()))
+    done(world.up(polling(name="renamed", deployment_swift_data={"object": "metadata"})))
+    with pytest.raises(HeatproofError, match="would not learn of another place"):
+        world.up(polling(**change))
+    assert swift.objects() == ["metadata"]
+    done(world.up(polling(user_data="new", **change)))
+    assert "metadata" not in swift.objects()
+
+
+@exhaustive
 def test_a_named_feed_passes_to_the_servers_successor(world, swift):
     where = {"deployment_swift_data": {"container": "feed", "object": "my/vm"}}
     for user_data in ("a", "b"):

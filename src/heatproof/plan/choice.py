@@ -181,6 +181,8 @@ def _judge(context: Context, node: Node, row: Object, given: Given) -> Choice:
     ]
     if forbidden and not forcing:
         raise Refusal(kind.why_forbidden(forbidden[0], want, body))
+    if keys and not (forcing or restoring) and (why := kind.why_stuck(row, want)):
+        raise Refusal(why)
     choice.row, choice.body, choice.certain = row, body, not forcing
     return choice
 

@@ -219,6 +219,10 @@ class ResourceType:
     def why_forbidden(self, key: str, want: Properties, body: Json) -> str:
         return f"{key} cannot be changed"
 
+    def why_stuck(self, row: Object, want: Properties) -> str | None:
+        """Why what this object has now rules out an update that the type otherwise allows."""
+        return None
+
     def always_replaced(self, want: Properties) -> bool:
         return False
 

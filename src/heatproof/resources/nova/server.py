@@ -189,6 +189,9 @@ class Server(CloudType):
             return REPLACE  # Nova cannot rebuild onto or off a root volume.
         return super().effect(key, want, body)
 
+    def why_stuck(self, row: Object, want: Properties) -> str | None:
+        return polling.why_cut_off(row, want)
+
     def update_erases(self, want: Properties, keys: Iterable[str]) -> str | None:
         keys = set(keys)
         new_data = "user_data" in keys and want["user_data_update_policy"] == "REBUILD"

@@ -67,7 +67,7 @@ def aliases(server: Object) -> tuple[str, ...]:
 def closed_to_others(stack_name: str) -> str:
     return (
         f"uses POLL_TEMP_URL, which carries only the deployments of its own stack, {stack_name}; "
-        "put the deployment there, or give the server another software_config_transport"
+        "put the deployment there, or use a server with another software_config_transport"
     )
 
 
