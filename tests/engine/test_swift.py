@@ -290,3 +290,25 @@ def test_a_key_for_temporary_urls_stays_out_of_plans(world, where):
     for key in ("sesame-1", "sesame-2"):
         done(world.up(container(**{where: {"Temp-URL-Key": key}})))
         assert where in repr(world.plan) and "sesame" not in repr(world.plan)
+
+
+@exhaustive
+def test_a_successor_does_not_find_its_predecessors_deployments(world, swift):
+    def at_boot(*_):
+        found.extend(json.loads(swift.send("GET", "/feed/metadata").body)["deployments"])
+
+    where, found = {"deployment_swift_data": {"container": "feed"}}, []
+    swift.run_agent()
+    done(world.up(deployed("a", **where)))
+    world.when("write", 1, at_boot, only=lambda call: call.path.endswith("/servers"))
+    done(world.up(hot({"vm": deployed(user_data="new", **where)["resources"]["vm"]})))
+    at_boot()
+    assert found == []
+
+
+@exhaustive
+def test_a_feeds_name_cannot_reach_into_another_container(world, swift):
+    swift.send("PUT", "/theirs")
+    where = {"deployment_swift_data": {"container": "theirs/feed"}}
+    assert "cannot hold a slash" in world.up(deployed("a", **where)).operation.reason
+    assert swift.objects() == []

@@ -20,6 +20,7 @@ from heatproof.resources.world import Noting, Refusal, World
 
 META, VERSIONS = "x-container-meta-", "x-versions-location"
 READ, WRITE = "x-container-read", "x-container-write"
+SLASH = "a container's name cannot hold a slash"
 _MARK = META + "heatproof-"
 _NEWEST = (("X-Newest", "true"),)  # Any one replica may be behind.
 
@@ -87,6 +88,8 @@ class SwiftType(ResourceType):
         name, headers = name_of(row), {_MARK + row.mark: "1"}
         if name == row.default_name:
             headers |= self.headers(row.properties, row)
+        elif "/" in name:  # Swift would make an object, in a container that is not ours.
+            raise Refusal(SLASH)
         elif look_at(world, name):
             raise Refusal(_not_ours(name))
         request, does = with_headers("PUT", path_of(name), headers), f"create container {name}"

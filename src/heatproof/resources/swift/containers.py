@@ -9,7 +9,7 @@ from heatproof.model.steps import Write
 from heatproof.model.values import Json, Properties
 from heatproof.resources.base import Attribute, Mistakes, attributes
 from heatproof.resources.comparing import Pair
-from heatproof.resources.swift.base import META, READ, WRITE, SwiftType, fetch, with_headers
+from heatproof.resources.swift.base import META, READ, SLASH, WRITE, SwiftType, fetch, with_headers
 from heatproof.resources.world import World
 from heatproof.template.schema import UPDATE, Boolean, List, Map, String
 
@@ -94,7 +94,7 @@ class Container(_Declared):
     def mistakes(self, properties: Properties) -> Mistakes:
         name = properties.get("name")
         if isinstance(name, str) and "/" in name:
-            yield "name", "a container's name cannot hold a slash"
+            yield "name", SLASH
         for key in ("X-Container-Read", "X-Container-Write"):
             yield from _unsendable(key, [(key, properties.get(key))])
         for key in ("X-Container-Meta", _ACCOUNT):

@@ -37,10 +37,8 @@ class Feed(boxes.Box):
         owners = [each for each in world.rows(("resource", row.resource)) if each.key == row.owner]
         if not owners:
             return None
-        want, have = _own_part(row, owners[0], world), _published(row, world)
-        if have is not None and have | {"deployments": []} == want:
-            return None
-        return _put(row, want | {"deployments": _deployed_on(owners[0], world)})
+        want = _whole(row, owners[0], world)
+        return None if _published(row, world) == want else _put(row, want)
 
 
 def part(properties: Properties) -> tuple[str, Properties]:
@@ -102,16 +100,17 @@ def publish(deployment: Object, world: World) -> Write | None:
     if (found := of_server(deployment, world)) is None:
         return None
     server, feed = found
-    want = _own_part(feed, server, world) | {"deployments": _deployed_on(server, world)}
+    want = _whole(feed, server, world)
     have = (_published(feed, world) or {}).get("deployments")
     return None if have == want["deployments"] else _put(feed, want)
 
 
-def _own_part(feed: Object, server: Object, world: World) -> dict[str, Json]:
+def _whole(feed: Object, server: Object, world: World) -> dict[str, Json]:
     kind = world.kind(server)
     assert isinstance(kind, ResourceType)
     wired = replace(server, properties=server.properties | {boxes.WIRING: feed.id})
-    return {**json.loads(json.dumps(kind.metadata(wired, world))), "deployments": []}
+    own = json.loads(json.dumps(kind.metadata(wired, world)))
+    return {**own, "deployments": _deployed_on(server, world)}
 
 
 def _deployed_on(server: Object, world: World) -> list[Json]:
