@@ -108,3 +108,9 @@ def test_why_tells_of_a_hook_a_signal_and_a_service_that_has_died(served, projec
     assert told() == ("interrupted", waits)
     served.start()
     heat.delete(path)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("command", ["why", "history", "rollback", "protect", "drift", "export"])
+def test_a_name_that_is_not_text_is_refused(cli, command):
+    assert "is not valid text" in cli.run(command, "a\udcff", status=2).stderr

@@ -76,6 +76,10 @@ def main() -> None:
         heatproof(prog_name="heatproof")
     except HeatproofError as error:
         _fail(str(error), error.exit_status)
+    except UnicodeEncodeError as error:
+        if error.object not in sys.argv:
+            raise
+        _fail(f"{error.object[:80]!a} is not valid text", 2)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         _fail(f"{where}{error.strerror or error}", 1)
