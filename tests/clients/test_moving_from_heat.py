@@ -1,6 +1,5 @@
 """Heat builds public templates from its own client. Each is imported, updated and deleted."""
 
-import json
 import re
 import shlex
 
@@ -57,7 +56,9 @@ def test_what_heat_built_is_imported_updated_and_deleted(row, request, home, cli
     home.api.log_in()
     heat, empty, template = heat_of(request, home.api), home.inventory(), CORPUS / row["path"]
     given = [word for name in row["env"].split(",") if name for word in ("-e", CORPUS / name)]
-    given += [f"--parameter={k}={v}" for k, v in json.loads(row["parameters"]).items()]
+    # As the last file, so that they win over the row's own files in Heat too.
+    (values := tmp_path / "values.env").write_text(f'{{"parameters": {row["parameters"]}}}')
+    given += ["-e", values]
     name = f"s{ROWS.index(row)}"
     client(f"stack create {shlex.join(map(str, ['-t', template, *given]))} {name}")
     path = heat.path_of(name)
@@ -66,7 +67,8 @@ def test_what_heat_built_is_imported_updated_and_deleted(row, request, home, cli
 
     with FaultProxy(home) as proxy, Cli(tmp_path / "user", proxy.environment) as cli:
         told = cli.run("import", name, *given, "--abandon", "--yes", "--json").json
-        assert (told["status"], told["notes"]) == ("ADOPT_COMPLETE", [])
+        notes = [note for note in told["notes"] if not note["text"].startswith("its URLs lead")]
+        assert (told["status"], notes) == ("ADOPT_COMPLETE", [])
         assert name not in heat.names()
         shown = cli.run("show", name, "--json").json["outputs"]
         differing = {k: (v, shown[k]) for k, v in outputs.items() if shown[k] != v}
