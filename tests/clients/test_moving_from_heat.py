@@ -37,6 +37,12 @@ def client(home, folder):
         yield openstack
 
 
+def numbered(value):
+    """An output that is keyed by a scaling group's members, as they are named after an import."""
+    is_map = isinstance(value, dict)
+    return {str(n): each for n, each in enumerate(value.values())} if is_map else value
+
+
 def with_one_more_group(path, into):
     """A copy of the template's folder, in which it also has a security group."""
     for each in path.parent.iterdir():
@@ -71,7 +77,9 @@ def test_what_heat_built_is_imported_updated_and_deleted(row, request, home, cli
         assert (told["status"], notes) == ("ADOPT_COMPLETE", [])
         assert name not in heat.names()
         shown = cli.run("show", name, "--json").json["outputs"]
-        differing = {k: (v, shown[k]) for k, v in outputs.items() if shown[k] != v}
+        differing = {
+            k: (v, shown[k]) for k, v in outputs.items() if shown[k] not in (v, numbered(v))
+        }
         for own in (["--existing"], ["-t", template, *given]):
             plan = cli.run("plan", name, *own, "--json").json
             assert {each["action"] for each in plan["resources"]} <= {"unchanged"}
