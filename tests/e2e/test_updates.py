@@ -97,7 +97,7 @@ def test_heat_1334514_resume_finishes_a_new_image_killed_anywhere(
 
 @pytest.mark.parametrize("template", [
     "on-port.yaml",
-    "second-disk.yaml",
+    pytest.param("second-disk.yaml", marks=LONG),
     pytest.param("root-volume.json", marks=LONG),
     scenario("server-with-port.yaml"),
     scenario("boot-from-volume.json"),

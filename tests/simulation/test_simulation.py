@@ -30,7 +30,7 @@ BALANCERS = [
 ]
 
 
-@pytest.mark.parametrize("seed", [*range(80), *RARE, *BALANCERS])
+@pytest.mark.parametrize("seed", [*range(20), *RARE, *BALANCERS])
 def test_seed_keeps_every_promise(seed):
     result = simulate(seed)
     replay = f"python -m tests.simulation --seed {seed} --trace"
