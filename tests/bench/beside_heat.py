@@ -14,6 +14,7 @@ from tests.support.api import Api
 from tests.support.clouds import ReferenceCloud
 
 _STEPS = {"create": "create", "update": "no-op update", "delete": "delete"}
+_BUILDING = ("create", "delete")
 _READS = {"`show`": "", "Event list": "/events"}
 
 
@@ -85,21 +86,32 @@ async def three_tier(pair):
             ours.append(await pair.ours.life(templates.three_tier()))
             heat.append(await pair.heat.life(templates.three_tier()))
     for step, name in _STEPS.items():
-        work = f"`three-tier.yaml`: {name}"
-        sent = [cloud_logs.by("heatproof", life[step]) for life in ours]
-        counts = [len(each) for each in sent]
+        work, times = f"`three-tier.yaml`: {name}", walls(ours, step)
         if step == "update":
-            report.faster(work, walls(ours, step), walls(heat, step), 10)
-            report.at_most(f"{work}, requests", counts, 25, "requests")
-            continue
-        report.within(work, walls(ours, step), walls(floors, step), 1.2, "Floor")
-        report.row(f"{work}, by Heat", "", f"Heat: {report.spread(walls(heat, step), 's')}")
-        same = [cloud_logs.writes(cloud_logs.by(AGENT, life[step])) for life in floors]
-        report.within(
-            f"{work}, writes", [*map(cloud_logs.writes, sent)], same, 1, "Floor", "writes"
-        )
-        heats = [cloud_logs.by_heat(h[step], f[step]) for h, f in zip(heat, floors, strict=True)]
-        report.faster(f"{work}, requests", counts, heats, 3, "requests")
+            report.faster(work, times, walls(heat, step), 10)
+        else:
+            report.within(work, times, walls(floors, step), 1.2, "Floor")
+            report.row(f"{work}, by Heat", "", f"Heat: {report.spread(walls(heat, step), 's')}")
+        cpu_s = [report.spread([life[step].cpu_s for life in each], "s") for each in (ours, heat)]
+        report.row(f"{work}, CPU", cpu_s[0], f"Heat: {cpu_s[1]}")
+    _report_requests(ours, heat, floors)
+
+
+def _report_requests(ours, heat, floors):
+    def sent(agent, life):
+        return [each for step in _BUILDING for each in cloud_logs.by(agent, life[step])]
+
+    work = "`three-tier.yaml`: create and delete"
+    own, least = [sent("heatproof", each) for each in ours], [sent(AGENT, each) for each in floors]
+    writes = [[*map(cloud_logs.writes, each)] for each in (own, least)]
+    report.within(f"{work}, writes", *writes, 1, "Floor", "writes")
+    heats = [
+        sum(cloud_logs.by_heat(its[step], floor[step]) for step in _BUILDING)
+        for its, floor in zip(heat, floors, strict=True)
+    ]
+    report.faster(f"{work}, requests", [*map(len, own)], heats, 3, "requests")
+    reads = [len(cloud_logs.by("heatproof", life["update"])) for life in ours]
+    report.at_most("`three-tier.yaml`: no-op update, requests", reads, 25, "requests")
 
 
 async def _latencies_ms(engine, path, count):

@@ -45,6 +45,6 @@ def _by_libraries(cost):
     )
 
 
-def by_heat(cost, floors_cost=None):
+def by_heat(cost, floors_cost):
     """Heat and Nova use the same client libraries, so the floor's run gives Nova's share."""
-    return _by_libraries(cost) - (_by_libraries(floors_cost) if floors_cost else 0)
+    return _by_libraries(cost) - _by_libraries(floors_cost)

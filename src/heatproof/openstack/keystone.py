@@ -150,7 +150,8 @@ class Keystone:
     async def _send(
         self, method: str, path: str, token: str, body: Json = None, subject: str = ""
     ) -> tuple[Reply, str]:
-        headers = {"Content-Type": "application/json"} | ({"X-Auth-Token": token} if token else {})
+        headers = {"Content-Type": "application/json", "User-Agent": "heatproof"}
+        headers |= {"X-Auth-Token": token} if token else {}
         headers |= {"X-Subject-Token": subject} if subject else {}
         content = None if body is None else msgspec.json.encode(body)
         try:
