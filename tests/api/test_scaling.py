@@ -27,8 +27,9 @@ def site(member):
 
 def await_size(heat, path, size):
     def is_there():
-        busy = heat.get(f"{path}/resources/web/metadata")["scaling_in_progress"]
-        return not busy and heat.outputs(path)["size"] == size
+        # In this order, since a signal may arrive between the two, and the size shows it first.
+        has_size = heat.outputs(path)["size"] == size
+        return has_size and not heat.get(f"{path}/resources/web/metadata")["scaling_in_progress"]
 
     wait_for(is_there, f"{size} members")
 
