@@ -8,6 +8,7 @@ from heatproof.cloud import checks, paging, wsme
 from heatproof.cloud.checks import Check
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row, Table, public
+from heatproof.cloud.tags import TAG_FILTERS
 from heatproof.cloud.web import Refusal, Reply, Request
 
 FORBIDDEN = "Policy does not allow this request to be performed."
@@ -23,12 +24,6 @@ DESCRIBED: Fields = {**NAMED, "description": (checks.TEXT, "")}
 OWNER: Fields = dict.fromkeys(("project_id", "tenant_id"), (checks.text(36), None))
 
 _NOT_FILTERS = (*paging.PARAMETERS, "fields", "page_reverse")
-_BY_TAGS: dict[str, Callable[[set[str], set[str]], bool]] = {
-    "tags": lambda asked, have: asked <= have,
-    "tags-any": lambda asked, have: bool(asked & have),
-    "not-tags": lambda asked, have: not asked <= have,
-    "not-tags-any": lambda asked, have: not asked & have,
-}
 
 
 def failure(detail: str) -> Refusal:
@@ -110,7 +105,7 @@ class Resource:
         return status, {self.member: _chosen(request, self.view(request.state, row))}
 
     def listing(self, request: Request, rows: Iterable[Row]) -> Reply:
-        known = {*self.fixed, *self.changeable, *self.aliases, *_BY_TAGS, "id"}
+        known = {*self.fixed, *self.changeable, *self.aliases, *TAG_FILTERS, "id"}
         known |= {"provisioning_status", "operating_status", "created_at", "updated_at"}
         filters = {k: v for k, v in request.query.items() if k not in _NOT_FILTERS}
         if filters.keys() - known:
@@ -135,9 +130,9 @@ class Resource:
 
 
 def _matches(row: Row, name: str, values: list[str]) -> bool:
-    if name in _BY_TAGS:
+    if name in TAG_FILTERS:
         asked = {tag.strip() for value in values for tag in value.split(",")}
-        return _BY_TAGS[name](asked, set(row.get("tags", ())))
+        return TAG_FILTERS[name](asked, set(row.get("tags", ())))
     have = row.get(name)
     return str(have).lower() == values[-1].lower() if type(have) is bool else str(have) in values
 

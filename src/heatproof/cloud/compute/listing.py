@@ -11,6 +11,7 @@ from heatproof.cloud.compute.patterns import Pattern
 from heatproof.cloud.compute.rules import rule
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
+from heatproof.cloud.tags import TAG_FILTERS
 from heatproof.cloud.web import Refusal, Reply, Request
 
 Test = Callable[[Row], object]
@@ -18,7 +19,6 @@ Test = Callable[[Row], object]
 _ALL_FILTERS = rule("servers:allow_all_filters", "admin")
 _EVERYONE = {name: rule(f"servers:{name}:get_all_tenants", "admin") for name in ("index", "detail")}
 _EXACT_NAME = re.compile(r"\^((?:[\w -]|\\\W)+)\$")
-_TAG_FILTERS = ("tags", "tags-any", "not-tags", "not-tags-any")
 # Nova's columns, by our name for each where a row holds it as it is.
 _STORED = {
     **{"display_name": "name", "display_description": "description", "uuid": "id", "node": "host"},
@@ -50,7 +50,7 @@ _EXACT_COLUMNS = (
 # The microversion from which anyone may use each filter.
 _OPEN = {
     **dict.fromkeys(("reservation_id", "name", "status", "image", "flavor", "ip"), 1),
-    **{"ip6": 5, **dict.fromkeys(_TAG_FILTERS, 26), "locked": 73, "hostname": 90},
+    **{"ip6": 5, **dict.fromkeys(TAG_FILTERS, 26), "locked": 73, "hostname": 90},
     **dict.fromkeys(("availability_zone", "config_drive", "key_name", "user_id", "progress"), 83),
     **dict.fromkeys(("created_at", "launched_at", "terminated_at"), 83),
     **dict.fromkeys(("power_state", "task_state", "vm_state"), 83),
@@ -98,9 +98,9 @@ def _filter(request: Request, name: str, value: str) -> Test | None:
         return lambda server: (
             views.status(server) in wanted or views.BY_VM_STATE[server["vm_state"]] in wanted
         )
-    if name in _TAG_FILTERS and request.version >= 26:
-        tags, test = _tags(request, name), any if name.endswith("any") else all
-        return lambda server: test(tag in server["tags"] for tag in tags) != name.startswith("not")
+    if name in TAG_FILTERS and request.version >= 26:
+        tags = set(_tags(request, name))
+        return lambda server: TAG_FILTERS[name](tags, set(server["tags"]))
     if name == "locked":
         is_locked = queries.boolean(request, name)
         return lambda server: bool(server["locked_by"]) == is_locked

@@ -9,16 +9,11 @@ from heatproof.cloud.identity.accounts import FLAG
 from heatproof.cloud.identity.collection import DESCRIPTION, OPTIONAL_ID, OPTIONS, Collection
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
+from heatproof.cloud.tags import TAG_FILTERS
 from heatproof.cloud.web import Refusal, Reply, Request, not_implemented
 
 DEEPEST = 5
 _TAG_LIST = checks.array(checks.text(empty=False, pattern=r"^[^,/]*\Z"), longest=80)
-_TAG_FILTERS: dict[str, Callable[[set[str], set[str]], bool]] = {
-    "tags": lambda wanted, tags: wanted <= tags,
-    "tags-any": lambda wanted, tags: bool(wanted & tags),
-    "not-tags": lambda wanted, tags: not wanted <= tags,
-    "not-tags-any": lambda wanted, tags: not wanted & tags,
-}
 
 
 def _tags(value: Any) -> Any:
@@ -89,7 +84,7 @@ def _before_delete(state: State, row: Row) -> None:
 def _select(request: Request, rows: list[Row]) -> list[Row]:
     if accounts.is_on(request, "is_domain"):
         rows = [_as_project(domain) for domain in request.state.domains.rows.values()]
-    for name, keeps in _TAG_FILTERS.items():
+    for name, keeps in TAG_FILTERS.items():
         if wanted := request.param(name):
             rows = [row for row in rows if keeps(set(wanted.split(",")), set(row["tags"]))]
     return rows

@@ -11,12 +11,12 @@ from heatproof.cloud.network.collection import Collection
 from heatproof.cloud.network.errors import bad_request
 from heatproof.cloud.state import State
 from heatproof.cloud.tables import Row
+from heatproof.cloud.tags import TAG_FILTERS
 from heatproof.cloud.web import Caller, Refusal, Reply, Request
 
 Filters = dict[str, list[str]]
 
 _NOT_FILTERS = ("fields", "limit", "marker", "page_reverse", "sort_key", "sort_dir", "verbose")
-_TAG_FILTERS = ("tags", "tags-any", "not-tags", "not-tags-any")
 _UNSORTABLE = (
     *("tags", "subnets", "fixed_ips", "allocation_pools", "dns_nameservers", "host_routes"),
     *("routes", "external_gateway_info", "security_groups", "security_group_rules", "rules"),
@@ -45,7 +45,7 @@ def filtered(request: Request, views: Iterable[Row]) -> list[Row]:
 
 def index(kind: Collection, request: Request, within: Filters) -> Reply:
     state, caller, filters = request.state, request.caller, filters_of(request)
-    extra = (*kind.filter_only, *(_TAG_FILTERS if kind.knows("tags") else ()))
+    extra = (*kind.filter_only, *(TAG_FILTERS if kind.knows("tags") else ()))
     if unknown := [name for name in filters if not (kind.knows(name) or name in extra)]:
         raise Refusal(400, f"{unknown} is invalid attribute for filtering")
     rows = [
@@ -98,9 +98,8 @@ def _in_sight(kind: Collection, state: State, caller: Caller) -> list[Bucket[Row
 
 
 def _matches(view: Row, name: str, wanted: list[str]) -> bool:
-    if name in _TAG_FILTERS:
-        held = [tag in view["tags"] for tag in ",".join(wanted).split(",")]
-        return (any(held) if name.endswith("any") else all(held)) != name.startswith("not")
+    if name in TAG_FILTERS:
+        return TAG_FILTERS[name](set(",".join(wanted).split(",")), set(view["tags"]))
     if name == "fixed_ips":
         return any(_address_matches(fixed_ip, wanted) for fixed_ip in view[name])
     if name == "mac_address":
