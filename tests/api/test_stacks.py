@@ -101,6 +101,21 @@ def test_events_can_be_followed_by_marker(heat):
         assert heat.get(path_of(event, "self"))["resource_status"] == event["resource_status"]
 
 
+@pytest.mark.parametrize("extra", ["", "&with_count=true", "&sort_keys=stack_name"])
+def test_stacks_are_paged_in_either_direction_past_those_that_a_filter_drops(heat, extra):
+    for name in "abcde":
+        heat.create(hot({}), name=name, tags="other" if name == "c" else "mine")
+
+    def pages(direction):
+        marker = ""
+        while page := heat.expect("GET", f"{query}&sort_dir={direction}{marker}")["stacks"]:
+            yield "".join(each["stack_name"] for each in page)
+            marker = f"&marker={page[-1]['id']}"
+
+    query = f"/stacks?tags=mine&limit=3{extra}"
+    assert (list(pages("desc")), list(pages("asc"))) == (["edb", "a"], ["abd", "e"])
+
+
 def test_a_patch_keeps_what_it_does_not_name(heat):
     template = hot({}, {"both": [param("a"), param("b")]}, ["a", "b"])
     template["parameters"]["b"]["default"] = "usual"

@@ -107,5 +107,5 @@ def test_a_purge_takes_only_what_is_old_and_settled(store):
     store.documents.add("trust", "t", {}, "p", "trusted")
     assert pruning.purge(store, 200.0, "another project") == (0, 0)
     assert pruning.purge(store, 200.0) == (1, 3)
-    left = {each.id for each in store.stacks_of(None, or_deleted=True)}
+    left = {*store.stack_ids(None, or_deleted=True)}
     assert (left, store.events("old")) == ({"s1", "recent", "in-doubt", "trusted", "owning"}, [])

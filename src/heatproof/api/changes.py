@@ -130,8 +130,9 @@ async def checked(call: Call, stack: Stack, goal: Goal) -> Graph:
     """Refuses what Heat refuses before it answers. Any other fault fails the operation."""
     setting, graph = call.setting(stack), await admitted(call, stack, goal)
     # The names in the goal that the stack has reached were looked up then.
-    is_new = goal != setting.store.goal(stack.id, stack.committed_goal)
-    if stack.protected or (is_new and _names_the_cloud(graph)):
+    if stack.protected or (
+        _names_the_cloud(graph) and goal != setting.store.goal(stack.id, stack.committed_goal)
+    ):
         stack = replace(stack, site=site_of(call, stack))
         plan = await foresee(setting, stack, graph, Options())
         if plan.missing:

@@ -9,6 +9,7 @@ from heatproof.api import (
     previews,
     resources,
     snapshots,
+    stack_lists,
     stacks,
     types,
     validation,
@@ -71,8 +72,8 @@ ROUTES = [
         for arn in ("{arn}", "{arn}/{name}/{id}/{resources}/{resource}")
     ),
     # Stacks
-    Route("GET", P + "/stacks", stacks.index, "stacks:index"),
-    Route("GET", P + "/stacks/detail", stacks.detail, "stacks:detail"),
+    Route("GET", P + "/stacks", stack_lists.index, "stacks:index"),
+    Route("GET", P + "/stacks/detail", stack_lists.detail, "stacks:detail"),
     Route("POST", P + "/stacks", adoption.create, "stacks:create"),
     Route("GET", S, stacks.show, "stacks:show"),
     Route("PUT", S, changes.update, "stacks:update"),

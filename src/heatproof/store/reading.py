@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Select, bindparam, func, select, text
+from sqlalchemy import ColumnElement, Select, bindparam, func, select, text
 
 from heatproof.model.goal import Goal
 from heatproof.model.messages import Message
@@ -47,6 +47,11 @@ class Found(NamedTuple):
 
 def live_name(project_id: str, name: str) -> str:
     return f"{project_id}/{name}"
+
+
+def _listed(project_id: str | None, or_deleted: bool) -> list[ColumnElement[bool]]:
+    conditions = [] if project_id is None else [stacks.c.project_id == project_id]
+    return conditions if or_deleted else [*conditions, stacks.c.live_name.is_not(None)]
 
 
 class Reading:
@@ -98,12 +103,22 @@ class Reading:
         found = found or self._stacks(query.order_by(stacks.c.created_at.desc()).limit(1))
         return found[0] if found and (or_deleted or not found[0].deleted) else None
 
-    def stacks_of(self, project_id: str | None, *, or_deleted: bool = False) -> list[Stack]:
-        """Newest first. With no project, everybody's."""
+    def stacks_of(self, project_id: str | None) -> list[Stack]:
+        """The live ones, newest first. With no project, everybody's."""
         query = select(stacks.c.sealed).order_by(stacks.c.created_at.desc())
-        if project_id is not None:
-            query = query.where(stacks.c.project_id == project_id)
-        return self._stacks(query if or_deleted else query.where(stacks.c.live_name.is_not(None)))
+        return self._stacks(query.where(*_listed(project_id, or_deleted=False)))
+
+    def stack_ids(self, project_id: str | None, *, or_deleted: bool) -> list[str]:
+        """Oldest first. With no project, everybody's."""
+        query = select(stacks.c.id).where(*_listed(project_id, or_deleted))
+        with self.database.reading() as connection:
+            return list(connection.scalars(query.order_by(stacks.c.created_at, stacks.c.id)))
+
+    def stacks_by_id(self, ids: Sequence[str]) -> list[Stack]:
+        """In the same order, without any that has been purged."""
+        query = select(stacks.c.sealed).where(stacks.c.id.in_(ids))
+        found = {stack.id: stack for stack in self._stacks(query)}
+        return [found[id] for id in ids if id in found]
 
     def count_stacks(self, project_id: str) -> int:
         live = (stacks.c.project_id == project_id) & stacks.c.deleted_at.is_(None)

@@ -5,7 +5,17 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 
-from heatproof.api import callers, changes, events, faults, resources, stacks, targets, validation
+from heatproof.api import (
+    callers,
+    changes,
+    events,
+    faults,
+    resources,
+    stack_lists,
+    stacks,
+    targets,
+    validation,
+)
 from heatproof.api.call import Call, Reply
 from heatproof.api.cfn import signatures, views
 from heatproof.api.cfn.wire import AwsFault, aws_errors, params_of, reply
@@ -45,8 +55,8 @@ def _at(target: Target) -> tuple[str, str]:
     return target.identity.name, target.identity.id
 
 
-def _all(call: Call, params: Params) -> list[Target]:
-    return [_target(call, params)] if "StackName" in params else stacks.listed(call)
+async def _all(call: Call, params: Params) -> list[Target]:
+    return [_target(call, params)] if "StackName" in params else await stack_lists.listed(call)
 
 
 def _template(params: Params) -> dict[str, Json]:
@@ -95,16 +105,18 @@ async def _delete(call: Call, params: Params) -> Json:
 
 
 async def _list(call: Call, params: Params) -> Json:
-    return {"StackSummaries": [await views.summary(each) for each in stacks.listed(call)]}
+    return {
+        "StackSummaries": [await views.summary(each) for each in await stack_lists.listed(call)]
+    }
 
 
 async def _describe(call: Call, params: Params) -> Json:
-    return {"Stacks": [await views.stack(each) for each in _all(call, params)]}
+    return {"Stacks": [await views.stack(each) for each in await _all(call, params)]}
 
 
 async def _events(call: Call, params: Params) -> Json:
     found = []
-    for target in _all(call, params):
+    for target in await _all(call, params):
         typed = dataclasses.replace(call, query={"sort_keys": ["resource_type"]})
         listed = (await events.index(typed, *_at(target))).body["events"]
         found += [views.event(target, each) for each in sorted(listed, key=lambda e: e["id"])]
@@ -121,7 +133,7 @@ async def _resource(call: Call, params: Params) -> Json:
 async def _resources(call: Call, params: Params) -> Json:
     _not_both(params, "StackName", "PhysicalResourceId")
     if id := params.get("PhysicalResourceId"):
-        inside = map(resources.resources_in, stacks.listed(call, nested=True))
+        inside = map(resources.resources_in, await stack_lists.listed(call, nested=True))
         listed = next((e for e in inside if any(r.report.physical_id == id for r in e)), None)
         if listed is None:
             raise faults.not_found("Resource", id)
