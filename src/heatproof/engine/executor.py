@@ -178,6 +178,8 @@ class Executor:
         self._timers.reset(row.key)
         self._progress_tick = tick = facts.refresh(row.key)
         if reply.outcome is Outcome.OK:
+            if write.request.service in ("compute", "volume"):
+                self._observer.expect_change(filter(None, (row.id, *facts.needs(row))))
             shows = write.shows
             if write.creates and write.request.service == "network" and kind.collection and row.id:
                 shows = kind.collection.item(row.id)

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
 from heatproof.engine import batching
@@ -36,6 +36,8 @@ class Observer:
         self._listing = Counter[Collection]()
         self._crowded: set[Collection] = set()  # A page of these shows mostly others' objects.
         self._ever_listed: set[Read] = set()  # An admin's list lacks another project's objects.
+        self._unlisted: set[Read] = set()  # In flight by themselves, since a list lacked them.
+        self._too_soon_until: dict[str, float] = {}  # By id.
         self.due_at = math.inf  # When the reads that are being gathered have to go.
         self.read_s = 0.0  # How long reads have taken lately.
 
@@ -48,12 +50,21 @@ class Observer:
         if read not in self._in_flight:
             self._wanted[read] = None
 
+    def expect_change(self, ids: Iterable[str]) -> None:
+        """For a write that is answered first and carried out afterwards, so not to ask at once."""
+        self._too_soon_until |= dict.fromkeys(ids, self._setting.now() + self._gather_s)
+
+    @property
+    def _gather_s(self) -> float:
+        return min(_GATHER_READS * self.read_s, _LONGEST_GATHER_S)
+
     def start(self, *, more_to_come: bool = False) -> None:
-        """Writes that end together want their reads together, so those may wait a moment."""
+        """Requests that end together lead to reads together, so those may wait a moment."""
         batches: dict[Collection, list[Read]] = {}
         wanted, self._wanted, now = self._wanted, {}, self._setting.now()
-        self.due_at = min(self.due_at, now + min(_GATHER_READS * self.read_s, _LONGEST_GATHER_S))
-        gathers = more_to_come and now < self.due_at
+        self.due_at = min(self.due_at, now + self._gather_s)
+        is_early = now < self.due_at
+        gathers = is_early and (more_to_come or bool(self._unlisted))
         for read in wanted:
             collection = batching.collection_of(read)
             if collection is None or collection in self._crowded:
@@ -62,6 +73,10 @@ class Observer:
                 batches.setdefault(collection, []).append(read)
             else:
                 self._wanted[read] = None
+        for collection, reads in list(batches.items()):
+            if is_early and all(self._is_too_soon(read, now) for read in reads):
+                self._wanted |= dict.fromkeys(batches.pop(collection))
+                gathers = True
         if not (gathers and self._wanted):
             self.due_at = math.inf
         for collection, reads in batches.items():
@@ -69,6 +84,9 @@ class Observer:
             for listing, some in batching.lists(collection, reads, self._facts):
                 self._listing[collection] += 1
                 self._spawn(self._fetch_many(collection, listing, some))
+
+    def _is_too_soon(self, read: Read, now: float) -> bool:
+        return now < self._too_soon_until.get(batching.id_in(read), 0)
 
     def _start_one(self, read: Read) -> None:
         self._in_flight.add(read)
@@ -96,10 +114,12 @@ class Observer:
                 self._ever_listed.add(read)
                 self._arrived(read, tick, Reply(Outcome.OK, 200, {collection.member: body}))
         for read in missed:
-            has_left = listed is not None and not is_full and read in self._ever_listed
+            would_show = read.service == "network" or read in self._ever_listed
+            has_left = listed is not None and not is_full and would_show
             if has_left and batching.is_gone(read, self._facts):
                 self._arrived(read, tick, Reply(Outcome.NOT_FOUND, 404))
             else:
+                self._unlisted.add(read)
                 self._start_one(read)
 
     async def _fetch(self, read: Read) -> tuple[int, Reply]:
@@ -122,4 +142,5 @@ class Observer:
 
     def _arrived(self, read: Read, tick: int, reply: Reply) -> None:
         self._in_flight.discard(read)
+        self._unlisted.discard(read)
         self._facts.observe(read, tick, reply)

@@ -8,6 +8,7 @@ there with less work, by making again only the decisions whose inputs have chang
 import heapq
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -237,6 +238,9 @@ class Planner:
         facts = self._facts
         users = self._first.get(row.key, ())
         if not self._all(context.task, users, lambda key: not facts.row(key).alive):
+            is_at_rest = row.status.endswith("COMPLETE") and not row.in_doubt(facts.now)
+            if is_at_rest and context.kind(row).is_read_ahead_of_delete:
+                _read_early(context, row)
             return None
         for twin in facts.rows(SURPLUS):
             if (
@@ -267,16 +271,9 @@ class Planner:
             row.resource.partition("/")[0] in context.graph.nodes
             and self.situation.phase is Phase.BUILD
         )
-        if (
-            wanted
-            and row.id
-            and context.operation.covers(row.resource)
-            and row.chosen_in != context.operation.number
-        ):
-            try:
-                context.kind(row).read(row, context.about(None))
-            except (Refusal, Waiting):
-                return
+        operation = context.operation
+        if wanted and operation.covers(row.resource) and row.chosen_in != operation.number:
+            _read_early(context, row)
 
     def _mend(self, context: Context, row: Object) -> Step | None:
         """After a complete operation: restores the links that a late request may have undone."""
@@ -339,6 +336,12 @@ class Planner:
         ):
             return BLOCKED
         return Fail(row.resource, row.key, reason) if row else Fail(name, None, reason)
+
+
+def _read_early(context: Context, row: Object) -> None:
+    if row.id:
+        with suppress(Refusal, Waiting):
+            context.kind(row).read(row, context.about(None))
 
 
 def _changes_nothing(step: Step) -> bool:

@@ -106,6 +106,8 @@ class ResourceType:
     is_link: ClassVar[bool] = False  # It joins two objects, and can be undone and made again.
     detachable: ClassVar[bool] = False  # It can be deleted from under the objects that use it.
     takes_users_along: ClassVar[bool] = False  # Deleting it may delete what is in it.
+    # Its delete can hit nothing else however old the last read is, so that read may be made early.
+    is_read_ahead_of_delete: ClassVar[bool] = False
     replace_if_failed: ClassVar[bool] = True  # One that failed before it was built always is.
     name_limit: ClassVar[int] = 255
     set_after_create: ClassVar[tuple[str, ...]] = ()  # Properties that the create cannot carry.

@@ -24,7 +24,7 @@ class VolumeAttachment(ResourceType):
         "volume_id": String(required=True, refers_to="volume"),
         "mountpoint": String(),
     }
-    is_link = True
+    is_link = is_read_ahead_of_delete = True
 
     def derived_id(self, properties: Properties) -> str | None:
         ends = properties.get("instance_uuid"), properties.get("volume_id")
