@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from heatproof.template.parser import parse
@@ -60,3 +62,14 @@ def test_an_unreadable_file_names_the_cause(text, place, message):
     [problem] = refusal(text).problems
     assert str(problem.span) == f"t.yaml:{place}"
     assert message in problem.message
+
+
+def test_large_documents_are_not_all_kept_in_memory():
+    def tree(number):
+        return parse("t.yaml", json.dumps([number] * 5000), Problems())
+
+    first = tree(0)
+    assert tree(0) is first
+    for number in range(1, 10):
+        tree(number)
+    assert tree(0) is not first

@@ -29,7 +29,7 @@ class _Listed(NamedTuple):
 
 
 # Events never change, and clients that follow a stack ask for them over and over.
-_lists = Recent[_Listed](most_weight=8_000_000)
+_lists = Recent[_Listed](most_weight=5_000_000)
 
 
 async def _listed(target: Target, viewer: Viewer, depth: int) -> _Listed:

@@ -22,7 +22,7 @@ class Face(Struct, frozen=True):
     has_outputs: bool = False
 
 
-_faces = Recent[Face](most_weight=2_000_000)  # Of root stacks. A goal never changes.
+_faces = Recent[Face](most_weight=500_000)  # Of root stacks. A goal never changes.
 
 
 def timestamp(at: float | None) -> str | None:

@@ -59,7 +59,7 @@ class Reading:
         self.database, self.seal = database, seal
         self.now = now
         # A client that waits for a large stack has its record read many times a second.
-        self._opened = Recent[tuple[bytes, Stack]](most_weight=1_000_000)
+        self._opened = Recent[tuple[bytes, Stack]](most_weight=500_000)
 
     def stack(self, stack_id: str) -> Stack:
         if (stack := self.stack_by_id(stack_id)) is None:

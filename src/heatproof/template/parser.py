@@ -10,11 +10,11 @@ import json
 import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import yaml
 
+from heatproof.model.recent import Recent
 from heatproof.model.values import Json
 from heatproof.template import census, limits
 from heatproof.template.limits import CHARACTERS_PER_VALUE, Limits, OverLimit
@@ -43,11 +43,19 @@ class _Parsed:
     root: Node | None
     problems: list[Problem]
     replaced: list[Node] = field(default_factory=list)
+    values: int = 0
+
+
+_recent = Recent[_Parsed](most_weight=6_000_000)  # In bytes, roughly.
+_BYTES_PER_FILE, _BYTES_PER_VALUE = 2000, 400
 
 
 def parse(name: str, text: str, problems: Problems, *, all_secret: bool = False) -> Node | None:
     """The document, or None if it cannot be read. An empty one is a node that holds null."""
-    parsed = _parse(name, text, limits.current())
+    key = name, text, limits.current()
+    if (parsed := _recent.get(key)) is None:
+        parsed = _parse(*key)
+        _recent.put(key, parsed, _BYTES_PER_FILE + len(text) + _BYTES_PER_VALUE * parsed.values)
     # No schema will ever see a value that a duplicate key replaced, and it may be a secret.
     for node in parsed.replaced:
         problems.hide(node)
@@ -64,7 +72,6 @@ class _Unreadable(Exception):
         self.problem = Problem(span, message, hint)
 
 
-@lru_cache(maxsize=128)
 def _parse(name: str, text: str, bounds: Limits) -> _Parsed:
     source = Source(name, text.removeprefix("\ufeff"))
     tree = _Tree(source, bounds)
@@ -85,7 +92,8 @@ def _parse(name: str, text: str, bounds: Limits) -> _Parsed:
         return _Parsed(None, [error.problem])
     except (yaml.YAMLError, UnicodeError) as error:
         return _Parsed(None, [explain(source, error)])
-    return _Parsed(tree.root or Node(source, 1, 1, 1, 1, None), tree.warnings, tree.replaced)
+    root = tree.root or Node(source, 1, 1, 1, 1, None)
+    return _Parsed(root, tree.warnings, tree.replaced, tree.size)
 
 
 @dataclass(slots=True)

@@ -29,7 +29,7 @@ def _unspelt(value: Json) -> Json:
     }
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def _of_text(text: str) -> str:
     root = parse("", text, Problems())
     if root is None or not any(map(root.get, VERSION_KEYS)):
