@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from tests.bench import report, templates
-from tests.bench.engines import cpu_of, family, memory_mib, serving
+from tests.bench.engines import cpu_of, family, machine_cpu_s, memory_mib, quiet, serving
 from tests.bench.report import number, spread, walls
 from tests.support.clouds import LocalCloud
 from tests.support.postgres import PostgresServer
@@ -17,6 +17,8 @@ from tests.support.project import Project
 
 _BOOT_S = 5
 _MOST_GROWTH = 12
+_WAVE = 20
+_LIVES = 100
 _ROOMY = """[limits]
 resources_per_stack = 10000
 stacks_per_project = 20000
@@ -52,38 +54,32 @@ async def slow_cloud(runs):
         report.within(work, walls(lives, step), [3 * 2 * _BOOT_S], 1.1, "Critical path")
 
 
-async def _grows(work, sizes, runs, measure):
-    """`measure` gives seconds by step. Memory is the peak's excess over the idle service."""
-    found = []
-    for size in sizes:
-        found.append([])
-        for _ in range(runs):
-            async with _fresh() as (_, engine):
-                idle = memory_mib(engine.pids[0], "VmRSS")
-                times = await measure(engine, size)
-                peak = memory_mib(engine.pids[0], "VmHWM")
-                found[-1].append(times | {"peak RSS": peak, "RSS over idle": max(peak - idle, 1)})
-    for what in found[0][0]:
-        few, many = ([each[what] for each in runs] for runs in found)
+def _report_growth(work, found):
+    """`found` has, for each of two sizes, each run's figures by name."""
+    (small, few), (large, many) = found.items()
+    for what in few[0]:
+        less, more = ([each[what] for each in runs if what in each] for runs in (few, many))
         unit = "MiB" if "RSS" in what else "s"
-        report.within(
-            f"{sizes[1]:,} {work}: {what}", many, few, _MOST_GROWTH, f"{sizes[0]:,}", unit
-        )
+        report.within(f"{large:,} {work}: {what}", more, less, _MOST_GROWTH, f"{small:,}", unit)
 
 
-def _life_of(shape):
-    async def measure(engine, size):
-        return {step: cost.wall_s for step, cost in (await engine.life(shape(size))).items()}
-
-    return measure
+async def _grows(work, sizes, runs, shape):
+    found = {size: [] for size in sizes}
+    for size in sizes * runs:
+        async with _fresh() as (_, engine):
+            idle = memory_mib(engine.pids[0], "VmRSS")
+            times = {step: cost.wall_s for step, cost in (await engine.life(shape(size))).items()}
+            peak = memory_mib(engine.pids[0], "VmHWM")
+        found[size].append(times | {"peak RSS": peak, "RSS over idle": peak - idle})
+    _report_growth(work, found)
 
 
 async def many_resources(runs):
-    await _grows("resources", (1000, 10_000), runs, _life_of(templates.gated))
+    await _grows("resources", (1000, 10_000), runs, templates.gated)
 
 
 async def many_servers(runs):
-    await _grows("servers", (100, 1000), runs, _life_of(templates.servers))
+    await _grows("servers", (100, 1000), runs, templates.servers)
 
 
 async def _at_once(workers, count, work):
@@ -98,46 +94,66 @@ async def _at_once(workers, count, work):
 
 
 async def many_stacks(runs):
-    async def measure(engine, size):
-        with engine.measured() as storing:
-            await _at_once(8, size, lambda _: engine.create(templates.independent(1)))
-        with engine.measured() as listing:
-            await engine.send("GET", "/stacks")
-        life = await engine.life(templates.gated(100))
-        one_more = sum(cost.wall_s for cost in life.values())
-        return {"create all": storing.wall_s, "list": listing.wall_s, "another's life": one_more}
+    """One service stores 1,000, and then 9,000 more. That is timed once."""
 
-    await _grows("stored stacks", (1000, 10_000), runs, measure)
+    async def store(count):
+        for _ in range(count // _WAVE):
+            paths = await asyncio.gather(*map(engine.begin, [templates.independent(1)] * _WAVE))
+            for path in paths:
+                await engine.wait(path, "CREATE_COMPLETE")
+
+    async def measure():
+        times = {}
+        for what, query in (("list all", ""), ("list a page of 20", "?limit=20")):
+            await quiet()
+            with engine.measured() as listing:
+                await engine.send("GET", f"/stacks{query}")
+            times[what] = listing.wall_s
+        life = await engine.life(templates.gated(100))
+        return times | {"another's life": sum(cost.wall_s for cost in life.values())}
+
+    found, storing_s = {}, 0.0
+    async with _fresh() as (_, engine):
+        for stored, size in itertools.pairwise((0, 1000, 10_000)):
+            with engine.measured() as storing:
+                await store(size - stored)
+            storing_s += storing.wall_s
+            found[size] = [await measure() for _ in range(runs)]
+            peak = memory_mib(engine.pids[0], "VmHWM")
+            found[size][0] |= {"create all": storing_s, "peak RSS": peak}
+    _report_growth("stored stacks", found)
 
 
 async def _stacks_per_s(server, count):
-    """Also the share of one core that the engines and the database each used."""
+    """Also how many cores the engines, the database and the whole machine used."""
 
     async def life(turn):
         engine = engines[turn % count]
-        await engine.delete(await engine.create(templates.gated(100)))
+        await engine.delete(await engine.create(templates.distinct(templates.gated(100))))
 
     def cpu_s():
         pids = ([each.pids[0] for each in engines], family(server.pid))
-        return [sum(map(cpu_of, each)) for each in pids]
+        return [*(sum(map(cpu_of, each)) for each in pids), machine_cpu_s()]
 
     async with _fresh("--db", server.new_database(), count=count) as (_, *engines):
         before, began = cpu_s(), time.perf_counter()
-        await _at_once(20, 200, life)
+        await _at_once(20, _LIVES, life)
         wall_s = time.perf_counter() - began
-        return 200 / wall_s, *(
+        return _LIVES / wall_s, *(
             (now - then) / wall_s for now, then in zip(cpu_s(), before, strict=True)
         )
 
 
 async def two_engines(runs):
     with PostgresServer(synced=True) as server:
-        one, two = [[await _stacks_per_s(server, count) for _ in range(runs)] for count in (1, 2)]
+        found = [await _stacks_per_s(server, count) for count in (1, 2) * runs]
+    one, two = found[::2], found[1::2]
     for index, (what, unit) in enumerate(
         [
             ("stacks of 100 made and deleted", "a second"),
             ("engines' CPU", "cores"),
-            ("its CPU", "cores"),
+            ("PostgreSQL's CPU", "cores"),
+            ("the machine's CPU", "cores"),
         ]
     ):
         single, double = ([each[index] for each in found] for found in (one, two))
@@ -154,7 +170,7 @@ async def churn(runs, minutes=60):
 
     async def worker():
         while time.monotonic() < ends_at:
-            path = await engine.create(request := next(requests))
+            path = await engine.create(request := templates.distinct(next(requests)))
             await engine.update(path, request)
             for tail in ("", "/events", "/resources?nested_depth=2"):
                 await engine.send("GET", path + tail)

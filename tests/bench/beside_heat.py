@@ -130,7 +130,7 @@ async def reads(pair):
 
     async def build():
         while not measured:
-            await ours.delete(await ours.create(templates.gated(100)))
+            await ours.delete(await ours.create(templates.distinct(templates.gated(100))))
 
     ours, heat = pair.ours, pair.heat
     small, large = await heat.create(templates.gated(100)), await ours.create(templates.gated(1000))

@@ -4,9 +4,11 @@ import os
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.bench import report, templates
+from tests.bench.engines import quiet
 from tests.clients import COMMAND, opentofu
 from tests.support import SHARED
 from tests.support.cli import EXECUTABLE
@@ -48,13 +50,26 @@ async def validate(runs):
     report.faster("`validate`, whole process", *zip(*times[1:], strict=True), 5, who="`openstack`")
 
 
+@contextmanager
+def _cinder_as_volumev3():
+    """The provider knows it by no other name."""
+    admin = ReferenceCloud(exclusive=False).admin
+    service = admin.create("identity", "/services", type="volumev3", name="cinderv3")
+    try:
+        fields = {"service_id": service["id"], "region_id": "RegionOne", "interface": "public"}
+        admin.create("identity", "/endpoints", url=admin.root("volume"), **fields)
+        yield
+    finally:
+        admin.delete("identity", f"/services/{service['id']}")
+
+
 async def tofu(runs):
     steps = {
         "create": (("up", "nodes", "-t", "nodes.yaml"), "apply"),
         "no-op update": (("up", "nodes", "-t", "nodes.yaml"), "apply"),
         "delete": (("down", "nodes"), "destroy"),
     }
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, _cinder_as_volumev3():
         run, login = _runner(folder := Path(name))
         (folder / "nodes.yaml").write_text(_NODES)
         (folder / "node.yaml").symlink_to(templates.SCENARIOS / "node.yaml")
@@ -62,8 +77,10 @@ async def tofu(runs):
         ours, theirs = {step: [] for step in steps}, {step: [] for step in steps}
         for _ in range(runs):
             for step, (command, _) in steps.items():
+                await quiet()
                 ours[step].append(_timed(run, EXECUTABLE, *command, "--yes"))
             for step, (_, verb) in steps.items():
+                await quiet()
                 theirs[step].append(_timed(peer, verb, "-auto-approve"))
     for step in steps:
         beside = f"OpenTofu: {report.spread(theirs[step], 's')}"

@@ -12,9 +12,11 @@ from pathlib import Path
 
 import aiohttp
 
+from tests.bench.templates import distinct
 from tests.support.cli import EXECUTABLE
 
 POLL_SHARE, SHORTEST_POLL_S, LONGEST_POLL_S = 0.05, 0.01, 1.0
+_RESTING_CORES, _LOOK_S, _MOST_LOOKS = 0.3, 0.3, 100
 _TICKS_PER_S = os.sysconf("SC_CLK_TCK")
 
 
@@ -39,6 +41,21 @@ def cpu_of(pid):
 def memory_mib(pid, field):
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+
+
+def machine_cpu_s():
+    """Of every process, and of the kernel."""
+    user, nice, system, _, _, hard, soft = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + hard + soft) / _TICKS_PER_S
+
+
+async def quiet():
+    """Waits for the machine to rest, so that what trails one piece of work burdens no other."""
+    for _ in range(_MOST_LOOKS):
+        before = machine_cpu_s()
+        await asyncio.sleep(_LOOK_S)
+        if machine_cpu_s() - before <= _RESTING_CORES * _LOOK_S:
+            return
 
 
 class Engine:
@@ -78,12 +95,14 @@ class Engine:
             pause_s = (time.perf_counter() - began) * POLL_SHARE
             await asyncio.sleep(min(max(pause_s, SHORTEST_POLL_S), LONGEST_POLL_S))
 
-    async def create(self, request):
+    async def begin(self, request):
         """Returns the stack's path."""
         name = f"bench-{uuid.uuid4().hex[:10]}"
         made = json.loads(await self.send("POST", "/stacks", {"stack_name": name, **request}))
-        path = f"/stacks/{name}/{made['stack']['id']}"
-        await self.wait(path, "CREATE_COMPLETE")
+        return f"/stacks/{name}/{made['stack']['id']}"
+
+    async def create(self, request):
+        await self.wait(path := await self.begin(request), "CREATE_COMPLETE")
         return path
 
     async def update(self, path, request):
@@ -98,16 +117,17 @@ class Engine:
     async def life(self, request, *, stacks=1, steps=("create", "update", "delete")):
         """The cost of each step, for this many stacks at once."""
         costs, paths = {}, [None] * stacks
+        requests = [distinct(request) for _ in paths]
         work = {
-            "create": lambda _: self.create(request),
-            "update": lambda path: self.update(path, request),
-            "delete": self.delete,
+            "create": lambda _, request: self.create(request),
+            "update": self.update,
+            "delete": lambda path, _: self.delete(path),
         }
         for step in steps:
+            await quiet()
             with self.measured() as costs[step]:
-                results = await asyncio.gather(*map(work[step], paths))
+                results = await asyncio.gather(*map(work[step], paths, requests))
             paths = results if step == "create" else paths
-            await asyncio.sleep(0.2)  # What trails an operation is not charged to the next.
         return costs
 
 

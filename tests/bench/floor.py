@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from tests.bench.engines import Cost
+from tests.bench.engines import Cost, quiet
 
 AGENT = "heatproof-floor"
 _TIERS = (1, 4, 5)
@@ -43,6 +43,7 @@ class Floor:
     async def life(self):
         costs = {}
         for step, work in (("create", self._create), ("delete", self._delete)):
+            await quiet()
             began_at = time.time()
             await work()
             costs[step] = Cost(time.time() - began_at, began_at=began_at)

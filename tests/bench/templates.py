@@ -1,6 +1,7 @@
 """The stacks that are measured, as the members of a request."""
 
 import json
+import uuid
 
 from tests.support import SHARED
 
@@ -11,6 +12,13 @@ _NOTHING = {"type": "OS::Heat::None"}
 def _request(resources):
     template = {"heat_template_version": "2018-08-31", "resources": resources}
     return {"template": json.dumps(template, separators=",:")}
+
+
+def distinct(request):
+    """The same stack in a text that no engine has read before."""
+    text, note = request["template"], uuid.uuid4().hex
+    text = f'{{"description":"{note}",{text[1:]}' if text[0] == "{" else f"{text}\n# {note}\n"
+    return request | {"template": text}
 
 
 def gated(count):
