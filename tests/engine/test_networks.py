@@ -1,10 +1,13 @@
 """Neutron's couplings: automatic addresses, gateways, and what is bound through them."""
 
+import re
+
 import pytest
 
 from heatproof.model.errors import HeatproofError
-from tests.engine.kit import attr, done, hot, ref, resource
+from tests.engine.kit import attr, done, goal, hot, param, ref, resource, writes
 from tests.simulation.picture import canonical
+from tests.simulation.world import World
 
 SLAAC = {"ip_version": 6, "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
 FAILURE = resource("TestResource", fail=True)
@@ -150,3 +153,33 @@ def test_a_rollback_brings_back_the_usual_gateway_and_pools(world):
     assert world.up(changed, rollback_on_failure=True).operation.status == "ROLLBACK_COMPLETE"
     assert len(world.writes) == 2
     assert world.picture() == before
+
+
+def test_of_what_is_nested_only_a_floating_ip_waits_for_the_router_interface():
+    inner = {"port": resource("Port", network=param("net"))}
+    inner["ip"] = resource("FloatingIP", floating_network="public", port_id=ref("port"))
+    member = resource("inner.yaml", net=ref("net"))
+    resources = routed() | {"group": resource("ResourceGroup", count=1, resource_def=member)}
+    resources["slow"] = resource("Volume", size=1)
+    resources["interface"]["depends_on"] = "slow"
+    world = World(delay_s=30)
+
+    def order():
+        return re.findall(r"ports|floatingips|router_interface", " ".join(writes(world)))
+
+    done(world.up(goal(resources, inner=hot(inner, parameters=["net"]))))
+    assert order() == ["ports", "router_interface", "floatingips"]
+    done(world.down())
+    assert order()[0] == "floatingips"
+
+
+def test_a_router_interface_may_come_after_a_nested_floating_ip(world):
+    other = {"net2": resource("Net")}
+    other["subnet2"] = resource("Subnet", network=ref("net2"), cidr="10.8.0.0/24")
+    other["late"] = resource("RouterInterface", router=ref("router"), subnet=ref("subnet2"))
+    other["late"]["depends_on"] = "inner"
+    inner = {"ip": resource("FloatingIP", floating_network="public", port_id=param("port"))}
+    resources = routed() | port() | other | {"inner": resource("inner.yaml", port=ref("port"))}
+    done(world.up(goal(resources, inner=hot(inner, parameters=["port"]))))
+    found = re.findall(r"floatingips|router_interface", " ".join(writes(world)))
+    assert found == ["router_interface", "floatingips", "router_interface"]

@@ -11,6 +11,7 @@ from heatproof.plan.ordering import untangle
 from heatproof.resources.base import ResourceType
 from heatproof.resources.heat.composite import Batch, Composite, Expansion
 from heatproof.resources.heat.stacks import TemplateResource
+from heatproof.resources.neutron.router import ROUTE_OUT
 from heatproof.resources.references import references
 from heatproof.template.definitions import Resource, StackIdentity, Template
 from heatproof.template.expressions import EvaluationError
@@ -27,6 +28,10 @@ class Node:
     graph: "Graph"
     after: list[str]
     rank: tuple[int, ...] = ()
+    # The routes to the outside that it waits for in the levels above. A composite waits for none,
+    # and hands them down to the floating IPs inside it, with those of its own level.
+    routes_above: tuple[str, ...] = ()
+    routes_handed_down: tuple[str, ...] = ()
     # The resources that it refers to by the name they will have in the cloud.
     by_name: dict[tuple[str, str], str] = field(default_factory=dict)
     # These three are set when its object is chosen.
@@ -74,10 +79,15 @@ class Graph:
             after = [self.prefix + each for each in definition.depends_on]
             nodes[self.prefix + name] = Node(self.prefix + name, definition, kind, self, after)
         written = {(name, each) for name, node in nodes.items() for each in node.after}
-        _add_implicit_edges(nodes)
+        above = outer.routes_handed_down if outer else ()
+        routes = _add_implicit_edges(nodes, above)
         order = untangle(
             {name: node.after for name, node in nodes.items()}, lambda *edge: edge in written
         )
+        for name, own in routes.items():  # One that would close a cycle is gone from `after`.
+            node = nodes[name]
+            node.routes_handed_down = (*above, *(each for each in own if each in node.after))
+            node.after[:] = [each for each in node.after if each not in own]
         self.nodes = {name: nodes[name] for name in order}
         self.names = order
         self.size, self.sizes = len(nodes), dict[str, int]()  # Of the tree, and of each expansion.
@@ -174,7 +184,8 @@ def _sketch(node: Node) -> Properties:
         return {}
 
 
-def _add_implicit_edges(nodes: dict[str, Node]) -> None:
+def _add_implicit_edges(nodes: dict[str, Node], above: tuple[str, ...]) -> dict[str, list[str]]:
+    """Returns, for each composite, the edges that are only for what is inside it."""
     sketches = {name: sketch for name, node in nodes.items() if (sketch := _sketch(node))}
     providers: dict[Hashable, list[str]] = {
         ("resource", node.definition.name): [name] for name, node in nodes.items()
@@ -188,7 +199,9 @@ def _add_implicit_edges(nodes: dict[str, Node]) -> None:
             named.setdefault((kind.collection.noun, sketch["name"]), []).append(name)
     for name, sketch in sketches.items():
         node = nodes[name]
-        awaited = [each for token in node.kind.awaits(sketch) for each in providers.get(token, ())]
+        tokens = list(node.kind.awaits(sketch))
+        awaited = [each for token in tokens for each in providers.get(token, ())]
+        node.routes_above = above if ROUTE_OUT in tokens else ()
         for collection, value in references(node.kind.properties, sketch):
             namesakes = named.get((collection.noun, value), ())
             if len(namesakes) == 1:
@@ -196,3 +209,11 @@ def _add_implicit_edges(nodes: dict[str, Node]) -> None:
         node.after[:] = dict.fromkeys([*node.after, *awaited, *node.by_name.values()])
         if name in node.after:
             node.after.remove(name)
+    routes = {
+        name: [each for each in providers.get(ROUTE_OUT, ()) if each not in node.after]
+        for name, node in nodes.items()
+        if isinstance(node.kind, Composite)
+    }
+    for name, own in routes.items():
+        nodes[name].after += own
+    return routes

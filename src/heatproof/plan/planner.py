@@ -167,12 +167,15 @@ class Planner:
             return []
         if not self._all(context.task, node.after, situation.built_as):
             return []
+        if not all(map(situation.built_as, node.routes_above)):
+            return []
         if outer and (step := await_turn(context, node, self._facts.objects[outer.key])):
             return [step]
         if pause := hooks.around_build(context, node, "pre"):
             return [pause]
         after = tuple(situation.built[each][0] for each in node.after)
-        result = build(context, node, after or (outer.after if outer else ()))
+        routes = tuple(situation.built[each][0] for each in node.routes_above)
+        result = build(context, node, (after or (outer.after if outer else ())) + routes)
         if not isinstance(result, tuple):
             return result
         row = self._facts.objects[result[0]]

@@ -12,7 +12,6 @@ from heatproof.model.objects import Object
 from heatproof.model.values import Json, Properties, Unknown
 from heatproof.resources.base import AS_IN_HEAT, ResourceType
 from heatproof.resources.neutron.network import subnets_of
-from heatproof.resources.neutron.router import ROUTE_OUT
 from heatproof.resources.world import World
 from heatproof.template.definitions import Resource, StackIdentity, Template
 from heatproof.template.expressions import Expression
@@ -130,8 +129,7 @@ class Composite(ResourceType):
         return None
 
     def awaits(self, properties: Properties) -> Iterable[Hashable]:
-        """What is inside may put ports on any network that it is given, and bind floating IPs."""
-        yield ROUTE_OUT
+        """What is inside may put ports on any network that it is given."""
         pending: list[Json] = [properties]
         while pending:
             value = pending.pop()
