@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from heatproof.template.parser import parse
+from heatproof.template.parser import parse, recent
 from heatproof.template.problems import Problems
 from tests.template.kit import refusal
 
@@ -64,7 +64,9 @@ def test_an_unreadable_file_names_the_cause(text, place, message):
     assert message in problem.message
 
 
-def test_large_documents_are_not_all_kept_in_memory():
+def test_large_documents_are_not_all_kept_in_memory(monkeypatch):
+    monkeypatch.setattr(recent, "most_weight", 6_000_000)
+
     def tree(number):
         return parse("t.yaml", json.dumps([number] * 5000), Problems())
 

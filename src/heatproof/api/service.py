@@ -27,12 +27,13 @@ from heatproof.openstack.settings import Settings
 from heatproof.openstack.throttle import Slots
 from heatproof.openstack.transport import Transport
 from heatproof.store.store import Store
-from heatproof.template import limits
+from heatproof.template import limits, parser
 from heatproof.template.definitions import Template
 
 # A request to this process nudges the engine, without waiting for it to look.
 _PACE = Pace(inbox_s=1.0, decisions_per_turn=10)
 _TEMPLATE_BYTES = 200_000  # Of text. Once read, a template takes about fifty times as much.
+_PARSED_BYTES = 6_000_000
 _MOST_REQUESTS, _FEWEST_REQUESTS = 64, 8  # In flight to one service, for all stacks together.
 _MOST_PROJECTS = 1000
 
@@ -138,6 +139,7 @@ async def open_service(
             stack_depth=most.nested_depth,
         )
     )
+    parser.recent.most_weight = _PARSED_BYTES
     settings = read_settings(os_cloud, variables)
     async with AiohttpTransport(settings.tls, variables) as transport:
         own = Client(

@@ -11,7 +11,7 @@ class Recent(Generic[Value]):
     """What was used longest ago goes first. The newest entry stays, whatever it weighs."""
 
     def __init__(self, most_weight: int) -> None:
-        self._most, self._weight = most_weight, 0
+        self.most_weight, self._weight = most_weight, 0
         self._entries = OrderedDict[Hashable, tuple[Value, int]]()
 
     def get(self, key: Hashable) -> Value | None:
@@ -25,5 +25,5 @@ class Recent(Generic[Value]):
             self._weight -= self._entries.pop(key)[1]
         self._entries[key] = value, weight
         self._weight += weight
-        while self._weight > self._most and len(self._entries) > 1:
+        while self._weight > self.most_weight and len(self._entries) > 1:
             self._weight -= self._entries.popitem(last=False)[1][1]

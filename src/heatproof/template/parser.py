@@ -46,16 +46,17 @@ class _Parsed:
     values: int = 0
 
 
-_recent = Recent[_Parsed](most_weight=6_000_000)  # In bytes, roughly.
+# In bytes, roughly. A command keeps all that it reads, and a service sets a lower bound.
+recent = Recent[_Parsed](most_weight=500_000_000)
 _BYTES_PER_FILE, _BYTES_PER_VALUE = 2000, 400
 
 
 def parse(name: str, text: str, problems: Problems, *, all_secret: bool = False) -> Node | None:
     """The document, or None if it cannot be read. An empty one is a node that holds null."""
     key = name, text, limits.current()
-    if (parsed := _recent.get(key)) is None:
+    if (parsed := recent.get(key)) is None:
         parsed = _parse(*key)
-        _recent.put(key, parsed, _BYTES_PER_FILE + len(text) + _BYTES_PER_VALUE * parsed.values)
+        recent.put(key, parsed, _BYTES_PER_FILE + len(text) + _BYTES_PER_VALUE * parsed.values)
     # No schema will ever see a value that a duplicate key replaced, and it may be a secret.
     for node in parsed.replaced:
         problems.hide(node)
