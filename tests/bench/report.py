@@ -31,7 +31,14 @@ def faster(work, ours, theirs, times, unit="s", who="Heat"):
 def within(work, ours, base, times, what, unit="s"):
     ratio = median(ours) / median(base)
     beside = f"{what}: {spread(base, unit)}"
-    row(work, spread(ours, unit), beside, f"{ratio:.2f} times", f"{times} times", ratio <= times)
+    row(
+        work,
+        spread(ours, unit),
+        beside,
+        f"{ratio:.2f} times",
+        "The same" if times == 1 else f"{times} times",
+        ratio <= times,
+    )
 
 
 def at_most(work, ours, most, unit):
