@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 from urllib.parse import quote
 
 import msgspec
@@ -18,7 +19,7 @@ from heatproof.openstack.replies import classify
 from heatproof.openstack.tokens import RENEW_BEFORE_EXPIRY_S, TokenKeeper
 from heatproof.openstack.transport import NoReply, NotSent, Transport
 
-_MOST_CACHED = 2000
+_MOST_CACHED, _FORGOTTEN_AT_ONCE = 2000, 10
 _MARK = "heatproof_mark"
 
 
@@ -48,8 +49,8 @@ class Keystone:
         """None for a token that is not valid, or has no project. Callers share one request."""
         until, asking = self._cache.get(token, (0.0, None))
         if asking is None or afresh or until < time.monotonic():
-            if len(self._cache) >= _MOST_CACHED:
-                del self._cache[next(iter(self._cache))]
+            self._cache.pop(token, None)
+            self._forget_old_tokens()
             asking = asyncio.create_task(self._identify(token))
             self._cache[token] = time.monotonic() + self._cache_s, asking
         identity = None
@@ -59,6 +60,12 @@ class Keystone:
             if identity is None and asking.done():
                 self._cache.pop(token, None)
         return identity if identity and time.time() < identity.expires_at else None
+
+    def _forget_old_tokens(self) -> None:
+        """Each holds a catalog, and a command-line client comes with a new one every time."""
+        for token, (until, _) in list(islice(self._cache.items(), _FORGOTTEN_AT_ONCE)):
+            if until < time.monotonic() or len(self._cache) >= _MOST_CACHED:
+                del self._cache[token]
 
     async def _identify(self, token: str) -> Identity | None:
         if not (token.isascii() and token.isprintable() and 0 < len(token) < 8192):
