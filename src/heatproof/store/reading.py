@@ -74,7 +74,7 @@ class Reading:
         sealed, known = rows[0][0], self._opened.get(stack_id)
         if known is None or known[0] != sealed:
             known = sealed, self.seal.open(sealed, Stack)
-            self._opened.put(stack_id, known, len(sealed))
+            self._opened.put(stack_id, known, 1500 + len(sealed))
         return known[1]
 
     def news(self, stack_id: str) -> tuple[int, int]:
