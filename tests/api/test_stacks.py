@@ -116,6 +116,20 @@ def test_stacks_are_paged_in_either_direction_past_those_that_a_filter_drops(hea
     assert (list(pages("desc")), list(pages("asc"))) == (["edb", "a"], ["abd", "e"])
 
 
+@pytest.mark.parametrize("extra", ["", "&with_count=true", "&sort_keys=stack_name"])
+@pytest.mark.parametrize("is_deleted", [True, False])
+def test_a_page_begins_after_a_marker_that_has_left_the_list(heat, extra, is_deleted):
+    paths = {name: heat.create(hot({}), name=name) for name in "abcd"}
+    if is_deleted:
+        heat.delete(paths["c"])
+    else:
+        heat.update(paths["c"], hot({}))
+    marker = paths["c"].rpartition("/")[2]
+    page = heat.expect("GET", f"/stacks?action=CREATE&marker={marker}{extra}")
+    assert [each["stack_name"] for each in page["stacks"]] == ["b", "a"]
+    assert page.get("count") == (3 if "count" in extra else None)
+
+
 def test_a_patch_keeps_what_it_does_not_name(heat):
     template = hot({}, {"both": [param("a"), param("b")]}, ["a", "b"])
     template["parameters"]["b"]["default"] = "usual"

@@ -19,7 +19,7 @@ from heatproof.api.faults import Fault
 from heatproof.api.routing import Router
 from heatproof.api.service import Service
 from heatproof.model.errors import HeatproofError, Overtaken
-from heatproof.store.errors import StoreError
+from heatproof.store.errors import DeletedMeanwhile, StoreError
 
 _log = logging.getLogger("heatproof.api")
 _MOST_RACES = 5
@@ -107,7 +107,7 @@ class App:
         guest = call.caller.guest
         with self._admission.turn(guest.stack_id if guest else who.project_id):
             for _ in range(_MOST_RACES):
-                with suppress(Overtaken):
+                with suppress(Overtaken, DeletedMeanwhile):
                     return await route.handler(call, *arguments)
             return await route.handler(call, *arguments)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from heatproof.api import stack_views
 from heatproof.api.call import Call, Reply, paged
 from heatproof.api.targets import NESTING_TYPES, Target
 from heatproof.model.values import Json
+from heatproof.store.errors import DeletedMeanwhile
 
 _SORTABLE = {
     name: name for name in ("stack_name", "stack_status", "creation_time", "updated_time")
@@ -19,6 +21,7 @@ _READ_AT_ONCE = 100
 class _Entry(NamedTuple):
     target: Target
     view: Json
+    matches: bool  # The marker is kept even if it no longer does, since the page begins after it.
 
 
 def _is_everyones(call: Call) -> bool:
@@ -36,12 +39,14 @@ async def _targets(call: Call, ids: list[str]) -> AsyncIterator[Target]:
     if call.flag("show_nested"):
         for project_id in dict.fromkeys(root.place.project_id for root in roots.values()):
             for id, row in store.aliased_of(project_id, NESTING_TYPES):
-                if row.alive and id in roots:
+                if id in roots:
                     yield Target(call, roots[id], row)
             await asyncio.sleep(0)
 
 
 def _matches(call: Call, target: Target, view: Json) -> bool:
+    if target.deleted and (target.row or not call.flag("show_deleted")):
+        return False
     action, _, progress = view["stack_status"].partition("_")
     fields = {
         "id": [view["id"]],
@@ -69,10 +74,11 @@ async def _matching(call: Call, ids: list[str], most: int | None = None) -> dict
     async for target in _targets(call, ids):
         if len(found) == most:
             break
-        if _matches(call, target, view := stack_views.summary(target)):
+        matches = _matches(call, target, view := stack_views.summary(target))
+        if matches or (view["id"] == call.param("marker") and view["id"] not in found):
             if _is_everyones(call):
                 view["project"] = target.root.place.project_id
-            found[view["id"]] = _Entry(target, view)
+            found[view["id"]] = _Entry(target, view, matches)
     return found
 
 
@@ -81,12 +87,14 @@ async def _page(call: Call) -> tuple[list[_Entry], int | None]:
     if call.flag("global_tenant"):
         call.enforce("stacks:global_index")
     project_id = None if _is_everyones(call) else call.caller.credentials.project_id
-    ids = call.service.store.stack_ids(project_id, or_deleted=call.flag("show_deleted"))
+    ids = call.service.store.stack_ids(
+        project_id, or_deleted=call.flag("show_deleted"), also=call.param("marker") or ""
+    )
     is_sorted = not _SORTABLE.keys().isdisjoint(call.query.get("sort_keys", ()))
     if is_sorted or call.flag("show_nested") or call.flag("with_count"):
         found = await _matching(call, ids)
         page = paged(call, [each.view for each in found.values()], _SORTABLE, descending=True)
-        return [found[view["id"]] for view in page], len(found)
+        return [found[view["id"]] for view in page], sum(each.matches for each in found.values())
     uncut = replace(call, query={name: v for name, v in call.query.items() if name != "limit"})
     ids = [each["id"] for each in paged(uncut, [{"id": id} for id in ids], {}, descending=True)]
     return list((await _matching(call, ids, call.number("limit"))).values()), None
@@ -111,6 +119,7 @@ async def index(call: Call) -> Reply:
 async def detail(call: Call) -> Reply:
     shown = []
     for each in (await _page(call))[0]:
-        shown.append(await stack_views.details(each.target, False))
+        with suppress(DeletedMeanwhile):
+            shown.append(await stack_views.details(each.target, False))
         await asyncio.sleep(0)
     return Reply(200, {"stacks": shown})

@@ -14,7 +14,7 @@ from heatproof.model.recent import Recent
 from heatproof.model.stacks import Event, Operation, Stack
 from heatproof.store.database import Database
 from heatproof.store.direct import directly
-from heatproof.store.errors import StoreError
+from heatproof.store.errors import DeletedMeanwhile, StoreError
 from heatproof.store.sealing import Record, Seal
 from heatproof.store.tables import aliases, events, goals, inbox, objects, operations, stacks
 
@@ -49,9 +49,12 @@ def live_name(project_id: str, name: str) -> str:
     return f"{project_id}/{name}"
 
 
-def _listed(project_id: str | None, or_deleted: bool) -> list[ColumnElement[bool]]:
+def _listed(project_id: str | None, or_deleted: bool, also: str = "") -> list[ColumnElement[bool]]:
     conditions = [] if project_id is None else [stacks.c.project_id == project_id]
-    return conditions if or_deleted else [*conditions, stacks.c.live_name.is_not(None)]
+    live: ColumnElement[bool] = stacks.c.live_name.is_not(None)
+    if also:
+        live |= stacks.c.id == also
+    return conditions if or_deleted else [*conditions, live]
 
 
 class Reading:
@@ -108,9 +111,9 @@ class Reading:
         query = select(stacks.c.sealed).order_by(stacks.c.created_at.desc())
         return self._stacks(query.where(*_listed(project_id, or_deleted=False)))
 
-    def stack_ids(self, project_id: str | None, *, or_deleted: bool) -> list[str]:
-        """Oldest first. With no project, everybody's."""
-        query = select(stacks.c.id).where(*_listed(project_id, or_deleted))
+    def stack_ids(self, project_id: str | None, *, or_deleted: bool, also: str = "") -> list[str]:
+        """Oldest first. With no project, everybody's. `also` is an id that may be a deleted one."""
+        query = select(stacks.c.id).where(*_listed(project_id, or_deleted, also))
         with self.database.reading() as connection:
             return list(connection.scalars(query.order_by(stacks.c.created_at, stacks.c.id)))
 
@@ -182,7 +185,7 @@ class Reading:
         with self.database.reading() as connection:
             sealed = connection.execute(_GOAL, {"stack": stack_id, "goal": number}).scalar()
         if sealed is None:  # Goals go with their stack.
-            raise StoreError("the stack was deleted meanwhile; run the command again")
+            raise DeletedMeanwhile("the stack was deleted meanwhile; run the command again")
         return self.seal.open(sealed, Goal)
 
     def operation(self, stack_id: str, number: int) -> Operation:
