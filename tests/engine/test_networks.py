@@ -5,7 +5,7 @@ import re
 import pytest
 
 from heatproof.model.errors import HeatproofError
-from tests.engine.kit import attr, done, goal, hot, param, ref, resource, writes
+from tests.engine.kit import attr, done, goal, hot, param, ref, resource, server, writes
 from tests.simulation.picture import canonical
 from tests.simulation.world import World
 
@@ -183,3 +183,17 @@ def test_a_router_interface_may_come_after_a_nested_floating_ip(world):
     done(world.up(goal(resources, inner=hot(inner, parameters=["port"]))))
     found = re.findall(r"floatingips|router_interface", " ".join(writes(world)))
     assert found == ["router_interface", "floatingips", "router_interface"]
+
+
+def test_a_server_whose_networks_are_not_known_yet_waits_for_the_router_interface():
+    inner = {"ip": resource("FloatingIP", floating_network="public")}
+    inner["networks"] = resource("Value", value=[{"port": param("port"), "floating_ip": ref("ip")}])
+    inner["vm"] = server(networks=attr("networks", "value"))
+    resources = routed() | port() | {"inner": resource("inner.yaml", port=ref("port"))}
+    resources["slow"] = resource("Volume", size=1)
+    resources["slower"] = resource("Volume", size=1) | {"depends_on": "slow"}
+    resources["interface"]["depends_on"] = "slower"
+    world = World(delay_s=60)
+    done(world.up(goal(resources, inner=hot(inner, parameters=["port"]))))
+    found = re.findall(r"PUT /floatingips|router_interface", " ".join(writes(world)))
+    assert found == ["router_interface", "PUT /floatingips"]

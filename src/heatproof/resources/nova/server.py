@@ -13,7 +13,7 @@ from heatproof.model.objects import Object
 from heatproof.model.requests import Request
 from heatproof.model.stacks import Action
 from heatproof.model.steps import Claim, Write
-from heatproof.model.values import Json, Properties
+from heatproof.model.values import Json, Properties, Unknown
 from heatproof.resources import links
 from heatproof.resources.base import (
     RESTORING,
@@ -67,6 +67,11 @@ class Server(CloudType):
         networks = server_schema.entries(properties, "networks")
         if not networks:
             yield from subnets_of(None)
+        given = properties.get("networks")
+        if any(
+            isinstance(each, Unknown) for each in (given if isinstance(given, list) else [given])
+        ):
+            yield ROUTE_OUT  # It may turn out to have a floating IP.
         for entry in networks:
             if not entry.get("port"):
                 yield from subnets_of(entry.get("network"))
