@@ -81,3 +81,28 @@ def test_a_resource_that_does_nothing_costs_a_few_rows_and_no_commit_of_its_own(
 
     few, many = statements(10), statements(60)
     assert many - few == {"INSERT": 4 * 50}  # Its row, built and committed, and its two events.
+
+
+def test_an_attachment_that_was_gone_when_it_was_read_ahead_is_read_again_at_its_turn():
+    template = machines(1)
+    for name in ("server0", "volume0"):
+        template["resources"][name]["deletion_policy"] = "Retain"
+    template["resources"]["slow"] = resource("Volume", size=1) | {"depends_on": "link0"}
+    world = World(delay_s=30)
+    done(world.up(template))
+    ids = world.physical_ids()
+    path = f"/compute/v2.1/servers/{ids['server0']}/os-volume_attachments"
+    assert world.api("DELETE", f"{path}/{ids['volume0']}")[0] == 202
+    world.settle()
+    world.cloud.settings.delay_s, statuses = 300, []
+
+    def attach_by_hand():
+        world.cloud.settings.delay_s = 0
+        statuses.append(
+            world.api("POST", path, {"volumeAttachment": {"volumeId": ids["volume0"]}})[0]
+        )
+
+    world.clock.after(20, attach_by_hand)
+    done(world.down())
+    assert statuses == [200]
+    assert world.api("GET", path)[1] == {"volumeAttachments": []}

@@ -125,6 +125,8 @@ class Executor:
                 if step.row.key not in self._facts.objects:
                     self.planner.add_object(step.row.key)
                 self._journal.put(step.row, step.note)
+                if step.afresh:
+                    self._facts.refresh(step.row.key)
 
     @property
     def can_send(self) -> bool:

@@ -91,6 +91,7 @@ class Record:
 
     row: Object
     note: str | None = None
+    afresh: bool = False  # What has been read of the object, and of those it uses, is now too old.
 
     def __str__(self) -> str:
         return f"record {self.row.resource}"

@@ -27,7 +27,7 @@ from heatproof.plan.doubt import look_for, sweep
 from heatproof.plan.facts import DOUBTFUL, SURPLUS, Task
 from heatproof.plan.guards import Barred, check_staying
 from heatproof.plan.metadata import follow_scope
-from heatproof.plan.removal import deletion_order, refuse_if_used, remove
+from heatproof.plan.removal import deletion_order, distrust_early_read, refuse_if_used, remove
 from heatproof.plan.scope import Scope
 from heatproof.resources.world import Refusal, Waiting
 from heatproof.template.expressions import EvaluationError
@@ -256,7 +256,7 @@ class Planner:
             refuse_if_used(context, row)
         if pause := hooks.around_delete(context, row, "pre"):
             return pause
-        step = remove(context, row)
+        step = distrust_early_read(context, row, remove(context, row))
         is_last = isinstance(step, Record) and step.row.status == "DELETE_COMPLETE"
         return (hooks.around_delete(context, row, "post") if is_last else None) or step
 

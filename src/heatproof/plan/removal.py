@@ -1,11 +1,13 @@
 """Deletes an object: in the clean-up, or early because it is in the way."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from heatproof.model.objects import Object, State
 from heatproof.model.requests import Outcome
-from heatproof.model.steps import Record, Step
-from heatproof.plan.context import Context, View
+from heatproof.model.steps import Observe, Record, Send, Step
+from heatproof.plan.context import Context, Interrupt, View
 from heatproof.plan.doubt import await_intent, give_up
 from heatproof.plan.facts import Facts
 from heatproof.plan.guards import Harm, check
@@ -61,6 +63,25 @@ def remove(context: Context, row: Object, why: str = "") -> Step:
             return gone()
         _name_blocker(context, row, world)
         return send(context, row, write)
+
+
+def distrust_early_read(context: Context, row: Object, step: Step) -> Step:
+    """A read ahead of a delete may be hours old at its turn. All that it can justify is the delete.
+
+    The cloud refuses that if things have changed. Any other conclusion needs a new read.
+    """
+    was_read = context.kind(row).is_read_ahead_of_delete and row.status != "DELETE_IN_PROGRESS"
+    if not (was_read and isinstance(step, Record)):
+        return step
+    with suppress(Refusal):
+        try:
+            following = remove(context, step.row) if step.row.alive else None
+        except Interrupt as interrupt:
+            following = interrupt.step
+        is_own_write = isinstance(following, Send) and following.row.key == row.key
+        if is_own_write or isinstance(following, Observe):
+            return step
+    return Record(step.row, step.note, afresh=True)
 
 
 def _has_heir(context: Context, row: Object) -> bool:
