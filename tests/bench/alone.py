@@ -29,15 +29,16 @@ requests_per_s = 100000
 
 
 @asynccontextmanager
-async def _fresh(*options, count=1):
-    """A new cloud, with this many new services on it."""
+async def _fresh(*options, count=1, apart=False):
+    """A new cloud, with this many new services on it. They share their state unless `apart`."""
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.callback((cloud := LocalCloud(folder / "cloud")).stop)
         (project := Project(cloud)).furnish()
         engines = []
-        for _ in range(count):
-            service = serving(cloud, project.api, folder / "service", *options, config=_ROOMY)
+        for index in range(count):
+            home = folder / f"service{index if apart else ''}"
+            service = serving(cloud, project.api, home, *options, config=_ROOMY)
             engines.append(await stack.enter_async_context(service))
             await engines[-1].life(templates.gated(10))
         yield cloud, *engines
@@ -49,16 +50,18 @@ async def slow_cloud(runs):
         cloud.set_delay(_BOOT_S)
         steps = ("create", "delete")
         lives = [await engine.life(templates.three_tier(), steps=steps) for _ in range(runs)]
+        peak = memory_mib(engine.pids[0], "VmHWM")
     for step in steps:
         work = f"`three-tier.yaml` with {_BOOT_S} s boots: {step}"
         report.within(work, walls(lives, step), [3 * 2 * _BOOT_S], 1.1, "Critical path")
+    report.at_most(f"`three-tier.yaml` with {_BOOT_S} s boots: peak RSS", [peak], 150, "MiB")
 
 
 def _report_growth(work, found):
     """`found` has, for each of two sizes, each run's figures by name."""
     (small, few), (large, many) = found.items()
     for what in few[0]:
-        less, more = ([each[what] for each in runs if what in each] for runs in (few, many))
+        less, more = ([each[what] for each in runs] for runs in (few, many))
         unit = "MiB" if "RSS" in what else "s"
         report.within(f"{large:,} {work}: {what}", more, less, _MOST_GROWTH, f"{small:,}", unit)
 
@@ -93,34 +96,38 @@ async def _at_once(workers, count, work):
     await asyncio.gather(*(worker() for _ in range(workers)))
 
 
-async def many_stacks(runs):
-    """One service stores 1,000, and then 9,000 more. That is timed once."""
-
-    async def store(count):
-        for _ in range(count // _WAVE):
+async def _store_s(engine, waves):
+    with engine.measured() as storing:
+        for _ in waves:
             paths = await asyncio.gather(*map(engine.begin, [templates.independent(1)] * _WAVE))
             for path in paths:
                 await engine.wait(path, "CREATE_COMPLETE")
+    return storing.wall_s
 
-    async def measure():
-        times = {}
-        for what, query in (("list all", ""), ("list a page of 20", "?limit=20")):
-            await quiet()
-            with engine.measured() as listing:
-                await engine.send("GET", f"/stacks{query}")
-            times[what] = listing.wall_s
-        life = await engine.life(templates.gated(100))
-        return times | {"another's life": sum(cost.wall_s for cost in life.values())}
 
-    found, storing_s = {}, 0.0
-    async with _fresh() as (_, engine):
-        for stored, size in itertools.pairwise((0, 1000, 10_000)):
-            with engine.measured() as storing:
-                await store(size - stored)
-            storing_s += storing.wall_s
-            found[size] = [await measure() for _ in range(runs)]
-            peak = memory_mib(engine.pids[0], "VmHWM")
-            found[size][0] |= {"create all": storing_s, "peak RSS": peak}
+async def _with_stored(engine):
+    found = {}
+    for what, query in (("list all", ""), ("list a page of 20", "?limit=20")):
+        await quiet()
+        with engine.measured() as listing:
+            await engine.send("GET", f"/stacks{query}")
+        found[what] = listing.wall_s
+    life = await engine.life(templates.gated(100))
+    found["another's life"] = sum(cost.wall_s for cost in life.values())
+    return found | {"peak RSS": memory_mib(engine.pids[0], "VmHWM")}
+
+
+async def many_stacks(runs):
+    """One service stores 10,000, a part in each run. Before each part, another stores 1,000."""
+    found = {1000: [], 10_000: []}
+    async with _fresh(count=runs + 1, apart=True) as (_, large, *smalls):
+        few_s, many_s = [], 0.0
+        for run, small in enumerate(smalls):
+            few_s.append(await _store_s(small, range(1000 // _WAVE)))
+            many_s += await _store_s(large, range(run, 10_000 // _WAVE, runs))
+        for small, each_s in zip(smalls, few_s, strict=True):
+            found[1000].append(await _with_stored(small) | {"create all": each_s})
+            found[10_000].append(await _with_stored(large) | {"create all": many_s})
     _report_growth("stored stacks", found)
 
 

@@ -103,8 +103,9 @@ def _report_requests(ours, heat, floors):
 
     work = "`three-tier.yaml`: create and delete"
     own, least = [sent("heatproof", each) for each in ours], [sent(AGENT, each) for each in floors]
-    writes = [[*map(cloud_logs.writes, each)] for each in (own, least)]
-    report.within(f"{work}, writes", *writes, 1, "Floor", "writes")
+    made, needed = ([*map(cloud_logs.writes, each)] for each in (own, least))
+    cells = report.spread(made, "writes"), f"Floor: {report.spread(needed, 'writes')}"
+    report.row(f"{work}, writes", *cells, target="The same", met=median(made) == median(needed))
     heats = [
         sum(cloud_logs.by_heat(its[step], floor[step]) for step in _BUILDING)
         for its, floor in zip(heat, floors, strict=True)
@@ -133,19 +134,25 @@ async def reads(pair):
             await ours.delete(await ours.create(templates.distinct(templates.gated(100))))
 
     ours, heat = pair.ours, pair.heat
-    small, large = await heat.create(templates.gated(100)), await ours.create(templates.gated(1000))
+    small = await heat.create(templates.gated(100))
+    large = [await ours.create(templates.gated(1000)) for _ in range(pair.runs)]
     idle = [await _latencies_ms(heat, small, 30) for _ in range(pair.runs)]
     await heat.delete(small)
     measured, others = False, [asyncio.create_task(build()) for _ in range(20)]
-    busy = [await _latencies_ms(ours, large, 300) for _ in range(pair.runs)]
+    busy = [await _latencies_ms(ours, each, 300) for each in large]
     measured = True
     await asyncio.gather(*others)
-    await ours.delete(large)
+    for each in large:
+        await ours.delete(each)
     for name in _READS:
         p99 = [quantiles(each[name], n=100)[-1] for each in busy]
         usual = [median(each[name]) for each in idle]
         work = f"{name} of 1,000 while 20 others build, p99"
         report.within(work, p99, usual, 1, "Heat's idle median for 100", "ms")
+    first = [each["Event list"][0] for each in busy]
+    report.row(
+        "The first of those event lists, which none has asked for", report.spread(first, "ms")
+    )
 
 
 ROWS = (small, three_tier, reads, large)

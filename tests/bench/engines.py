@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import subprocess
+import sys
 import time
 import uuid
 from contextlib import asynccontextmanager, contextmanager
@@ -56,6 +57,7 @@ async def quiet():
         await asyncio.sleep(_LOOK_S)
         if machine_cpu_s() - before <= _RESTING_CORES * _LOOK_S:
             return
+    print("The machine is not at rest, so the next figure may be too high.", file=sys.stderr)
 
 
 class Engine:
