@@ -150,9 +150,7 @@ async def reads(pair):
         work = f"{name} of 1,000 while 20 others build, p99"
         report.within(work, p99, usual, 1, "Heat's idle median for 100", "ms")
     first = [each["Event list"][0] for each in busy]
-    report.row(
-        "The first of those event lists, which none has asked for", report.spread(first, "ms")
-    )
+    report.row("The first of those event lists, not yet cached", report.spread(first, "ms"))
 
 
 ROWS = (small, three_tier, reads, large)
